@@ -1,0 +1,1 @@
+//! Howdah's master: Raft, the store, the leader's loop, gRPC and REST.

@@ -1,0 +1,1 @@
+//! Howdah's gRPC services and stored records.

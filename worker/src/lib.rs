@@ -1,0 +1,1 @@
+//! Howdah's worker: the agent, the launcher and the action types.
