@@ -1,1 +1,32 @@
-//! Howdah's gRPC services and stored records.
+//! Howdah's gRPC services and stored records, generated from the `.proto` files in `howdah/`.
+
+mod refusal;
+mod status;
+
+#[allow(clippy::large_enum_variant, reason = "the layout of generated code is not ours")]
+mod generated {
+    macro_rules! packages {
+        ($($name:ident),*) => {$(
+            pub mod $name {
+                pub mod v1 {
+                    include!(concat!(env!("OUT_DIR"), "/howdah.", stringify!($name), ".v1.rs"));
+                }
+            }
+        )*};
+    }
+    packages!(api, model, raft, record, worker);
+}
+
+pub use generated::{api::v1 as api, model::v1 as model, raft::v1 as raft, record::v1 as record, worker::v1 as worker};
+
+/// The largest gRPC message that any part of Howdah sends or accepts. It has room for the largest definition.
+pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+/// The newest [`worker::Assignment::version`] of this build.
+pub const ASSIGNMENT_VERSION: u32 = 1;
+
+impl model::Property {
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self { name: name.into(), value: value.into() }
+    }
+}

@@ -1,0 +1,40 @@
+//! Statuses under the names that Oozie gives them.
+
+use crate::model::{JobStatus, NodeStatus};
+
+macro_rules! oozie_names {
+    ($status:ty, $prefix:literal) => {
+        impl $status {
+            /// Such as `RUNNING`.
+            pub fn name(self) -> &'static str {
+                self.as_str_name().trim_start_matches($prefix)
+            }
+
+            /// The inverse of [`Self::name`].
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::from_str_name(&format!("{}{name}", $prefix)).filter(|status| *status != Self::Unspecified)
+            }
+        }
+
+        impl std::fmt::Display for $status {
+            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.pad(self.name())
+            }
+        }
+    };
+}
+
+oozie_names!(JobStatus, "JOB_STATUS_");
+oozie_names!(NodeStatus, "NODE_STATUS_");
+
+impl JobStatus {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Killed | Self::Failed | Self::Donewitherror | Self::Ignored)
+    }
+}
+
+impl NodeStatus {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Ok | Self::Error | Self::Failed | Self::Killed)
+    }
+}
