@@ -2,5 +2,12 @@
 //!
 //! Nothing here reads a file or a clock.
 
+pub mod code;
+pub mod configuration;
+pub mod diagnostic;
+mod hash_order;
 pub mod id;
+pub mod properties;
+pub mod text;
 pub mod time;
+pub mod xml;
