@@ -1,1 +1,4 @@
 //! Howdah's master: Raft, the store, the leader's loop, gRPC and REST.
+
+pub mod consensus;
+pub mod store;

@@ -1,0 +1,82 @@
+//! The store's views, checksums and folder checks.
+
+use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::path::Path;
+
+use super::*;
+
+fn open(path: &Path, id: u64) -> Result<Store, StoreError> {
+    let store = Store::open(Folder::open(path, id)?)?;
+    std::fs::create_dir_all(store.folder().log_path()).unwrap();
+    store.folder().claim()?;
+    Ok(store)
+}
+
+fn put_all(store: &Store, keys: &[&str]) {
+    let put = |writer: &mut Writer| {
+        writer.progress.revision += 1;
+        keys.iter().try_for_each(|key| writer.put(key.as_bytes(), format!("value of {key}").as_bytes()))
+    };
+    store.write(put).unwrap();
+}
+
+fn refusal(path: &Path, id: u64) -> String {
+    open(path, id).err().unwrap().to_string()
+}
+
+#[test]
+fn a_reader_keeps_its_view_and_scans_both_ways() {
+    let data = tempfile::tempdir().unwrap();
+    let store = open(data.path(), 1).unwrap();
+    put_all(&store, &["c", "a", "d"]);
+    let before = store.read().unwrap();
+    put_all(&store, &["b"]);
+
+    let backwards = |reader: &Reader| -> Vec<_> {
+        reader.scan((Included("a".into()), Excluded("d".into()))).unwrap().rev().map(|row| row.unwrap().0).collect()
+    };
+    assert_eq!(backwards(&before), ["c", "a"]);
+    assert_eq!(backwards(&store.read().unwrap()), ["c", "b", "a"]);
+    assert_eq!((before.revision(), *store.applied().borrow()), (1, 2));
+    assert_eq!((before.get(b"a").unwrap(), before.get(b"b").unwrap()), (Some("value of a".into()), None));
+}
+
+#[test]
+fn a_bit_flipped_on_disk_is_an_error() {
+    let data = tempfile::tempdir().unwrap();
+    let store = open(data.path(), 1).unwrap();
+    put_all(&store, &["job/1", "job/2"]);
+    let path = store.folder().store_path();
+    drop(store);
+    let mut bytes = std::fs::read(&path).unwrap();
+    let at = bytes.windows(14).position(|window| window == b"value of job/2").unwrap();
+    bytes[at] ^= 1;
+    std::fs::write(&path, bytes).unwrap();
+
+    // A debug build of redb verifies the file as it opens it, and a release build leaves that to us.
+    let scanned = open(data.path(), 1)
+        .and_then(|store| store.read()?.scan((Unbounded, Unbounded))?.collect::<Result<Vec<_>, _>>());
+    let message = scanned.unwrap_err().to_string();
+    assert!(message.contains("\"job/2\" is damaged") || message.contains("does not open"), "{message}");
+}
+
+#[test]
+fn a_value_of_a_newer_format_or_under_another_key_is_refused() {
+    let newer = seal::unseal(b"key", &seal::seal_as(9, b"key", b"value")).unwrap_err().to_string();
+    assert!(newer.starts_with("the stored record \"key\" has format version 9"), "{newer}");
+    assert!(matches!(seal::unseal(b"kez", &seal::seal(b"key", b"value")), Err(StoreError::Damaged { .. })));
+    assert!(matches!(seal::unseal(b"key", b"ab"), Err(StoreError::Damaged { .. })));
+}
+
+#[test]
+fn a_folder_is_refused_unless_it_is_free_whole_and_ours() {
+    let data = tempfile::tempdir().unwrap();
+    let store = open(data.path(), 1).unwrap();
+    assert!(refusal(data.path(), 1).ends_with("another master is running on it"));
+    drop(store);
+    assert!(refusal(data.path(), 2).contains("it belongs to master 1, not 2"));
+    std::fs::remove_file(data.path().join("store.redb")).unwrap();
+    assert!(refusal(data.path(), 1).contains("store.redb is missing"));
+    std::fs::write(data.path().join("identity"), "format=7\n").unwrap();
+    assert!(refusal(data.path(), 1).contains("has format version 7, and this build knows only 1"));
+}
