@@ -1,0 +1,131 @@
+//! One request, as the handlers need it: its version, user, parameters and body.
+
+use std::str::FromStr;
+
+use axum::extract::Request;
+use axum::http::{HeaderMap, header};
+use howdah_common::code::Code;
+use howdah_common::configuration::Configuration;
+use howdah_common::diagnostic::excerpt;
+use howdah_common::text::trim;
+use howdah_proto::model::Property;
+
+use super::Jobs;
+use super::dates::Zone;
+use super::failure::Failure;
+use super::json::View;
+
+/// Has room for the largest definition, escaped, in `oozie.jobs.api.generated.xml`.
+pub const MAX_BODY_BYTES: usize = 32 << 20;
+const BODY_NAME: &str = "the request's body";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Version {
+    V0,
+    V1,
+    V2,
+}
+
+impl Version {
+    pub fn parse(segment: &str) -> Option<Self> {
+        match segment {
+            "v0" => Some(Self::V0),
+            "v1" => Some(Self::V1),
+            "v2" => Some(Self::V2),
+            _ => None,
+        }
+    }
+}
+
+/// The query. A `;` in it is data, and of a repeated name the first counts.
+pub struct Params(Vec<(String, String)>);
+
+impl Params {
+    pub fn parse(query: &str) -> Self {
+        Self(form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn require(&self, name: &str) -> Result<&str, Failure> {
+        self.get(name).ok_or_else(|| Failure::new(Code::E0305, format!("the parameter `{name}` is missing")))
+    }
+
+    /// Refuses a parameter that belongs to another method, which is a sign that the caller used the wrong one.
+    pub fn forbid(&self, name: &str, method: &str) -> Result<(), Failure> {
+        match self.get(name) {
+            Some(_) => Err(Failure::new(Code::E0302, format!("the parameter `{name}` needs the method {method}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// `offset` and `len`. Oozie counts from 1, and takes a number below 1 for none.
+    pub fn page(&self) -> Result<Page, Failure> {
+        let skip = self.positive("offset")?.map_or(0, |offset| offset - 1);
+        Ok(Page { skip, limit: self.positive("len")? })
+    }
+
+    fn positive(&self, name: &str) -> Result<Option<u32>, Failure> {
+        let Some(text) = self.get(name) else { return Ok(None) };
+        let number = i32::from_str(text).map_err(|_| {
+            Failure::new(Code::E1603, format!("`{name}` must be a whole number, not \"{}\"", excerpt(text)))
+        })?;
+        Ok(u32::try_from(number).ok().filter(|number| *number > 0))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Page {
+    pub skip: u32,
+    pub limit: Option<u32>,
+}
+
+pub struct Call {
+    pub jobs: Jobs,
+    pub version: Version,
+    /// Empty for an anonymous caller.
+    pub user: String,
+    pub params: Params,
+    pub view: View,
+}
+
+impl Call {
+    pub fn new(jobs: Jobs, version: Version, user: String, params: Params, headers: &HeaderMap) -> Self {
+        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
+        let zone = Zone::parse(params.get("timezone").unwrap_or_default());
+        Self { jobs, version, user, params, view: View { zone, base_url: format!("http://{host}/oozie") } }
+    }
+
+    /// Refuses `feature` to a caller of an earlier version, as Oozie does.
+    pub fn needs_v2(&self, feature: &str) -> Result<(), Failure> {
+        match self.version {
+            Version::V2 => Ok(()),
+            _ => Err(Failure::new(Code::E0302, format!("`{feature}` is only in v2 of the API"))),
+        }
+    }
+}
+
+/// Reads a body of configuration XML. An empty body has no properties.
+pub async fn properties(request: Request) -> Result<Vec<Property>, Failure> {
+    let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default().trim();
+    if !media_type.eq_ignore_ascii_case("application/xml") {
+        let message = format!("the content type must be application/xml, not \"{}\"", excerpt(media_type));
+        return Err(Failure::new(Code::E0300, message));
+    }
+    let body = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES).await.map_err(|error| {
+        Failure::new(Code::E0307, format!("{BODY_NAME} must arrive whole, within {MAX_BODY_BYTES} bytes: {error}"))
+    })?;
+    if body.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Parsing megabytes on an async thread would hold up Raft's heartbeats.
+    let parsed = tokio::task::spawn_blocking(move || Configuration::from_xml(BODY_NAME, &body)).await;
+    let (configuration, warning) = parsed.map_err(|error| Failure::new(Code::E0307, error.to_string()))??;
+    if let Some(warning) = warning {
+        tracing::warn!("{warning}");
+    }
+    Ok(configuration.iter().map(|(name, value)| Property::new(name, trim(value))).collect())
+}

@@ -1,0 +1,65 @@
+//! Who is calling, by the rules of Hadoop's simple authentication, which believes what the caller says.
+
+use std::time::{Duration, SystemTime};
+
+use axum::http::{HeaderMap, HeaderValue, header};
+use howdah_common::code::Code;
+use howdah_common::diagnostic::excerpt;
+use howdah_common::time::Timestamp;
+
+use super::call::Params;
+use super::failure::Failure;
+
+const COOKIE_LIFETIME: Duration = Duration::from_secs(36_000);
+
+pub enum Identity {
+    Anonymous,
+    /// By the parameter `user.name`.
+    Named(String),
+    /// By the cookie from an earlier call.
+    Remembered(String),
+}
+
+impl Identity {
+    pub fn of(params: &Params, headers: &HeaderMap) -> Self {
+        let named = params.get("user.name").filter(|name| !name.is_empty());
+        // As in Hadoop, a valid cookie beats the parameter.
+        match (user_in_cookie(headers), named) {
+            (Some(user), _) => Self::Remembered(user),
+            (None, Some(user)) => Self::Named(user.to_owned()),
+            (None, None) => Self::Anonymous,
+        }
+    }
+
+    /// The user that the call is made for, which is empty for an anonymous caller.
+    pub fn acting_user(&self, params: &Params) -> Result<String, Failure> {
+        match (self, params.get("doAs")) {
+            (Self::Anonymous, None) => Ok(String::new()),
+            (Self::Anonymous, Some(_)) => Err(Failure::new(Code::E1603, "`doAs` needs a caller; add `user.name`")),
+            (Self::Named(caller) | Self::Remembered(caller), Some(other)) if other != caller => {
+                let (caller, other) = (excerpt(caller), excerpt(other));
+                Err(Failure::new(Code::E1400, format!("{caller} may not act as {other}: Howdah has no proxy users")))
+            }
+            (Self::Named(caller) | Self::Remembered(caller), _) => Ok(caller.clone()),
+        }
+    }
+
+    /// The Java client names its user once, and from then on sends only this.
+    ///
+    /// A signature would prove nothing, since any caller can name any user. Without one, every master accepts it.
+    pub fn cookie(&self) -> Option<HeaderValue> {
+        let Self::Named(user) = self else { return None };
+        let expiry = (Timestamp::from(SystemTime::now()) + COOKIE_LIFETIME).millis().to_string();
+        let fields = [("u", user.as_str()), ("p", user), ("t", "simple"), ("e", &expiry), ("s", "unsigned")];
+        let token = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        HeaderValue::try_from(format!("hadoop.auth=\"{token}\"; Path=/; HttpOnly")).ok()
+    }
+}
+
+fn user_in_cookie(headers: &HeaderMap) -> Option<String> {
+    let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
+    let token = lines.flat_map(|line| line.split(';')).find_map(|cookie| cookie.trim().strip_prefix("hadoop.auth="))?;
+    let fields = Params::parse(token.trim_matches('"'));
+    let expiry = Timestamp::from_millis(fields.get("e")?.parse().ok()?);
+    fields.get("u").filter(|user| !user.is_empty() && expiry > SystemTime::now().into()).map(str::to_owned)
+}

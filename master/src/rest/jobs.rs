@@ -1,0 +1,107 @@
+//! `/jobs`: submitting, listing, and controlling a page of the list.
+
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use howdah_common::code::Code;
+use howdah_proto::api::{JobList, ListJobsRequest, SubmitRequest, submit_request::Mode};
+use howdah_proto::model::JobKind;
+use serde_json::{Value, json};
+use tonic::Request;
+
+use super::call::{self, Call, Version};
+use super::failure::Failure;
+use super::{Answer, job, json};
+
+const DEFAULT_PAGE_JOBS: u32 = 50;
+
+pub async fn submit(call: &Call, request: axum::extract::Request) -> Answer {
+    let properties = call::properties(request).await?;
+    let mode = match call.params.get("action") {
+        None => Mode::Submit,
+        Some("start") => Mode::Start,
+        Some("dryrun") => Mode::DryRun,
+        Some(other) => return Err(Failure::bad_value("action", other, "start or dryrun")),
+    };
+    if let Some(jobtype) = call.params.get("jobtype").filter(|_| call.version > Version::V0) {
+        return Err(Failure::bad_value("jobtype", jobtype, "none here: the application's path tells the kind"));
+    }
+    let request = SubmitRequest { user: call.user.clone(), properties, mode: mode.into(), ..Default::default() };
+    let reply = call.jobs.submit(Request::new(request)).await?.into_inner();
+    let mut body = json!({ "id": if mode == Mode::DryRun { reply.dry_run } else { reply.job_id } });
+    if !reply.warnings.is_empty() {
+        body["warnings"] = reply.warnings.into();
+    }
+    Ok((StatusCode::CREATED, json::reply(&body)).into_response())
+}
+
+pub async fn list(call: &Call) -> Answer {
+    call.params.forbid("action", "POST or PUT")?;
+    if call.params.get("bulk").is_some() {
+        return Err(Failure::new(Code::E0302, "`bulk` lists the actions of a bundle, and Howdah runs no bundles yet"));
+    }
+    let body = match call.params.get("external-id") {
+        Some(external_id) => json!({ "id": find_external(call, external_id).await? }),
+        None => page(call, &query(call)?).await?,
+    };
+    Ok(json::reply(&body))
+}
+
+pub async fn control_many(call: &Call) -> Answer {
+    let action = call.params.require("action")?;
+    let operation = job::plain_operation(action).filter(|_| action != "start");
+    let operation = operation.ok_or_else(|| Failure::bad_value("action", action, "kill, suspend or resume"))?;
+    // Without these two, a slip of the hand would kill the newest jobs of every user.
+    call.params.require("jobtype")?;
+    call.params.require("filter")?;
+    let query = query(call)?;
+    for listed in fetch(call, query.clone()).await?.jobs {
+        job::operate(call, &listed.id, operation.clone()).await?;
+    }
+    let mut body = page(call, &query).await?;
+    body["ids"] = json!([]);
+    Ok(json::reply(&body))
+}
+
+/// Oozie answers an unknown id with an empty one.
+async fn find_external(call: &Call, external_id: &str) -> Result<String, Failure> {
+    // To the service, an empty id means any.
+    if external_id.is_empty() {
+        return Ok(String::new());
+    }
+    let (user, kind) = (call.user.clone(), JobKind::Workflow.into());
+    let query = ListJobsRequest { user, kind, limit: 1, external_id: external_id.into(), ..Default::default() };
+    Ok(fetch(call, query).await?.jobs.pop().map(|job| job.id).unwrap_or_default())
+}
+
+fn query(call: &Call) -> Result<ListJobsRequest, Failure> {
+    let kind = match call.params.get("jobtype").filter(|_| call.version > Version::V0).unwrap_or("wf") {
+        name if name.contains("wf") => JobKind::Workflow,
+        name if name.contains("coord") => JobKind::Coordinator,
+        name if name.contains("bundle") => JobKind::Bundle,
+        name => return Err(Failure::bad_value("jobtype", name, "wf, coordinator or bundle")),
+    };
+    let page = call.params.page()?;
+    Ok(ListJobsRequest {
+        user: call.user.clone(),
+        kind: kind.into(),
+        filter: call.params.get("filter").unwrap_or_default().into(),
+        skip: page.skip,
+        limit: page.limit.unwrap_or(DEFAULT_PAGE_JOBS),
+        external_id: String::new(),
+    })
+}
+
+async fn page(call: &Call, query: &ListJobsRequest) -> Result<Value, Failure> {
+    let list = fetch(call, query.clone()).await?;
+    let key = match query.kind() {
+        JobKind::Coordinator => "coordinatorjobs",
+        JobKind::Bundle => "bundlejobs",
+        JobKind::Workflow | JobKind::Unspecified => "workflows",
+    };
+    let entries: Value = list.jobs.iter().map(|job| call.view.workflow_summary(job)).collect();
+    Ok(json!({ "total": list.total, "offset": query.skip + 1, "len": query.limit, key: entries }))
+}
+
+async fn fetch(call: &Call, query: ListJobsRequest) -> Result<JobList, Failure> {
+    Ok(call.jobs.list_jobs(Request::new(query)).await?.into_inner())
+}

@@ -1,0 +1,81 @@
+//! The parts of the translation that need no service: dates, errors, identity and parameters.
+
+use axum::body::Body;
+use axum::http::HeaderMap;
+use howdah_proto::api::Refusal;
+
+use super::*;
+
+#[test]
+fn dates_are_written_as_java_writes_them() {
+    let (winter, summer) = (1_706_702_400_000, 1_720_000_800_000);
+    for (zone, millis, expected) in [
+        ("", winter, "Wed, 31 Jan 2024 12:00:00 GMT"),
+        ("UTC", winter, "Wed, 31 Jan 2024 12:00:00 UTC"),
+        ("Nowhere/Else", winter, "Wed, 31 Jan 2024 12:00:00 GMT"),
+        ("Europe/Paris", summer, "Wed, 03 Jul 2024 12:00:00 CEST"),
+        ("CST", summer, "Wed, 03 Jul 2024 05:00:00 CDT"),
+        ("GMT-0700", winter, "Wed, 31 Jan 2024 05:00:00 GMT-07:00"),
+        ("GMT+5:45", winter, "Wed, 31 Jan 2024 17:45:00 GMT+05:45"),
+        ("GMT+99", winter, "Wed, 31 Jan 2024 12:00:00 GMT"),
+        ("Asia/Dubai", winter, "Wed, 31 Jan 2024 16:00:00 GMT+04:00"),
+    ] {
+        assert_eq!(dates::Zone::parse(zone).format(millis), expected, "{zone}");
+    }
+}
+
+#[tokio::test]
+async fn a_users_text_stays_inside_the_error_header() {
+    let response = Failure::new(Code::E0701, "E0701 café\r\nSet-Cookie: x").into_response();
+    assert_eq!(response.headers()["oozie-error-message"], r"E0701: caf\u{e9}\r | Set-Cookie: x");
+    let body = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap();
+    assert_eq!(body, r#"{"errorMessage":"E0701: café\r\nSet-Cookie: x","httpStatusCode":400}"#);
+    let long = Failure::new(Code::E0701, "é".repeat(10_000)).into_response();
+    assert!(long.headers()["oozie-error-message"].len() < 2100);
+}
+
+#[test]
+fn a_refusal_gets_oozies_http_status() {
+    let reply = |code, refusal: Refusal| Failure::from(refusal.into_status(code)).into_response();
+    assert_eq!(reply(tonic::Code::NotFound, Refusal::new("E0604", "no job")).status(), 400);
+    assert_eq!(reply(tonic::Code::InvalidArgument, Refusal::new("E0505", "no file")).status(), 401);
+    let busy = reply(tonic::Code::ResourceExhausted, Refusal { retry_after_ms: 1500, ..Refusal::new("E0307", "busy") });
+    assert_eq!((busy.status().as_u16(), busy.headers()["retry-after"].to_str().unwrap()), (503, "2"));
+}
+
+#[test]
+fn the_cookie_carries_any_name_until_it_expires() {
+    let user_of = |cookie: &str, query| {
+        let headers = HeaderMap::from_iter([(header::COOKIE, format!("theme=dark; {cookie}").parse().unwrap())]);
+        let params = Params::parse(query);
+        Identity::of(&params, &headers).acting_user(&params).map_err(|failure| failure.into_response().status())
+    };
+    let offered = Identity::Named("zoë&u=root\"; x".into()).cookie().unwrap();
+    let cookie = offered.to_str().unwrap().split(';').next().unwrap();
+    assert_eq!(user_of(cookie, ""), Ok("zoë&u=root\"; x".into()));
+    assert_eq!(user_of("hadoop.auth=\"u=old&e=1\"", ""), Ok(String::new()));
+    assert_eq!(user_of("", "user.name=ann&doAs=ann"), Ok("ann".into()));
+    assert_eq!(user_of(cookie, "doAs=root"), Err(StatusCode::UNAUTHORIZED));
+    assert_eq!(user_of("", "doAs=root"), Err(StatusCode::BAD_REQUEST));
+}
+
+#[test]
+fn pages_count_from_one() {
+    let page = |query| Params::parse(query).page().ok().map(|page| (page.skip, page.limit));
+    assert_eq!(page("offset=3&len=2"), Some((2, Some(2))));
+    assert_eq!(page("offset=-4&len=0"), Some((0, None)));
+    assert_eq!(page("len=many"), None);
+}
+
+#[tokio::test]
+async fn a_body_must_be_configuration_xml_within_the_limit() {
+    let code_for = async |content_type, body: Vec<u8>| {
+        let request = Request::builder().header(header::CONTENT_TYPE, content_type).body(Body::from(body)).unwrap();
+        let failure = call::properties(request).await.err()?;
+        Some(failure.into_response().headers()["oozie-error-code"].to_str().unwrap().to_owned())
+    };
+    assert_eq!(code_for("Application/XML; charset=utf-8", "\u{feff}<configuration/>".into()).await, None);
+    assert_eq!(code_for("text/xml", "<configuration/>".into()).await.unwrap(), "E0300");
+    assert_eq!(code_for("application/xml", "<configuration>".into()).await.unwrap(), "E0700");
+    assert_eq!(code_for("application/xml", vec![b' '; call::MAX_BODY_BYTES + 1]).await.unwrap(), "E0307");
+}
