@@ -1,0 +1,129 @@
+//! The masters of a cluster, and the rule for trying a call again on another.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use howdah_proto::MAX_MESSAGE_BYTES;
+use howdah_proto::api::jobs_client::JobsClient;
+use tokio::time::Instant;
+use tonic::transport::{Channel, Endpoint, Uri};
+use tonic::{Response, Status};
+
+use crate::error::{Error, never_connected};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// A call may rightly take long, and a stream be silent for hours, so pings are what tells that a master is gone.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(10);
+const MIN_PAUSE: Duration = Duration::from_millis(25);
+const MAX_PAUSE: Duration = Duration::from_secs(1);
+
+pub(crate) type Stub = JobsClient<Channel>;
+
+pub(crate) struct Masters {
+    /// Never empty.
+    stubs: Vec<Stub>,
+    /// Counts on past the end of `stubs`.
+    current: AtomicUsize,
+}
+
+impl Masters {
+    pub fn new(first: Channel, others: Vec<Channel>) -> Self {
+        let stub = |channel| JobsClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        Self { stubs: std::iter::once(first).chain(others).map(stub).collect(), current: AtomicUsize::new(0) }
+    }
+
+    /// Makes `call` until it succeeds, fails for good, or `retry` runs out.
+    pub async fn call<T, F>(&self, retry: &mut Retry, call: impl Fn(Stub) -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        loop {
+            retry.turn = self.current.load(Ordering::Relaxed);
+            match call(self.stubs[retry.turn % self.stubs.len()].clone()).await {
+                Ok(response) => return Ok(response.into_inner()),
+                Err(status) => self.recover(retry, &status).await?,
+            }
+        }
+    }
+
+    /// Gets ready for the next try after `status`, or gives up.
+    pub async fn recover(&self, retry: &mut Retry, status: &Status) -> Result<(), Error> {
+        let error = Error::of(status);
+        let pause = match error {
+            Error::Busy { retry_after } => retry_after.max(MIN_PAUSE),
+            Error::Unavailable(_) => {
+                retry.may_have_landed |= !never_connected(status);
+                // Calls that fail together move on by one master between them, not by one each.
+                _ = self.current.compare_exchange(retry.turn, retry.turn + 1, Ordering::Relaxed, Ordering::Relaxed);
+                retry.failures += 1;
+                pause_after(retry.failures, self.stubs.len())
+            }
+            _ => return Err(error),
+        };
+        let is_first_round = pause.is_zero() && retry.failures < self.stubs.len();
+        if !is_first_round && retry.first_failure.get_or_insert_with(Instant::now).elapsed() + pause > retry.patience {
+            return Err(error);
+        }
+        tokio::time::sleep(pause).await;
+        Ok(())
+    }
+}
+
+/// None until every master has been tried, and twice as long after each such round.
+fn pause_after(failures: usize, masters: usize) -> Duration {
+    if !failures.is_multiple_of(masters) {
+        return Duration::ZERO;
+    }
+    let earlier_rounds = u32::try_from(failures / masters - 1).unwrap_or(u32::MAX);
+    MIN_PAUSE.saturating_mul(2_u32.saturating_pow(earlier_rounds)).min(MAX_PAUSE)
+}
+
+/// What one call has been through.
+pub(crate) struct Retry {
+    patience: Duration,
+    first_failure: Option<Instant>,
+    failures: usize,
+    turn: usize,
+    /// Whether a try failed after a master may have received it.
+    pub may_have_landed: bool,
+}
+
+impl Retry {
+    pub fn new(patience: Duration) -> Self {
+        Self { patience, first_failure: None, failures: 0, turn: 0, may_have_landed: false }
+    }
+
+    /// Starts afresh, for a stream that has been in good health since it last failed.
+    pub fn forgive(&mut self) {
+        (self.first_failure, self.failures) = (None, 0);
+    }
+}
+
+/// Takes `HOST:PORT`, or an `http://` URL whose path is ignored.
+pub(crate) fn dial(address: &str) -> Result<Channel, Error> {
+    let bad = || Error::BadAddress(address.to_owned());
+    let uri: Uri = address.trim().parse().map_err(|_| bad())?;
+    let authority = uri.authority().filter(|_| matches!(uri.scheme_str(), None | Some("http"))).ok_or_else(bad)?;
+    let endpoint = Endpoint::from_shared(format!("http://{authority}")).map_err(|_| bad())?;
+    let endpoint = endpoint.connect_timeout(CONNECT_TIMEOUT).tcp_nodelay(true);
+    Ok(endpoint.http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_TIMEOUT).connect_lazy())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_master_is_tried_before_a_pause_that_grows_to_a_cap() {
+        let pauses = [1, 2, 3, 4, 6, 9, 3000].map(|failures| pause_after(failures, 3).as_millis());
+        assert_eq!(pauses, [0, 0, 25, 0, 50, 100, 1000]);
+    }
+
+    #[tokio::test]
+    async fn an_address_is_a_host_and_port_or_oozies_url() {
+        let addresses =
+            ["127.0.0.1:1", " http://127.0.0.1:1/oozie/ ", "[::1]:1", "https://127.0.0.1:1", "a b", "", "/x"];
+        assert_eq!(addresses.map(|address| dial(address).is_ok()), [true, true, true, false, false, false, false]);
+    }
+}

@@ -1,0 +1,115 @@
+//! Streams of events and output, which go on from where they broke when a master fails.
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use howdah_proto::api::{OutputChunk, ReadEventsRequest, ReadOutputRequest};
+use howdah_proto::model::{Event, OutputStream};
+use tokio::time::Instant;
+use tonic::{Response, Status, Streaming};
+
+use crate::masters::{Retry, Stub};
+use crate::{Client, Error};
+
+/// A stream that stayed open this long was healthy, though silent, so its next break starts a new outage.
+const HEALTHY_AFTER: Duration = Duration::from_secs(20);
+
+impl Client {
+    /// A job's events, each once and in order, from the one whose sequence number follows `after`.
+    ///
+    /// With `follow`, the stream stays open until the job has ended.
+    pub fn events(&self, job_id: &str, after: u64, follow: bool) -> BoxStream<'static, Result<Event, Error>> {
+        self.resuming(ReadEventsRequest { user: self.user.clone(), job_id: job_id.into(), after, follow })
+    }
+
+    /// What an attempt's process has printed, each byte once and in order, from `offset` on.
+    ///
+    /// With `follow`, the stream stays open until the attempt has ended.
+    pub fn output(
+        &self,
+        attempt_id: &str,
+        stream: OutputStream,
+        offset: u64,
+        follow: bool,
+    ) -> BoxStream<'static, Result<OutputChunk, Error>> {
+        let (user, attempt_id) = (self.user.clone(), attempt_id.to_owned());
+        self.resuming(ReadOutputRequest { user, attempt_id, stream: stream.into(), offset, follow })
+    }
+
+    fn resuming<R: Resumable>(&self, request: R) -> BoxStream<'static, Result<R::Item, Error>> {
+        let reading = Reading { client: self.clone(), request, retry: Retry::new(self.patience), open: None };
+        let step = |mut reading: Reading<R>| async { Ok(reading.next().await?.map(|item| (item, reading))) };
+        futures::stream::try_unfold(reading, step).boxed()
+    }
+}
+
+type Opened<T> = Result<Response<Streaming<T>>, Status>;
+
+/// A request for a stream that can start anywhere.
+trait Resumable: Clone + Send + Sync + 'static {
+    type Item: Send;
+
+    fn open(self, stub: Stub) -> impl Future<Output = Opened<Self::Item>> + Send;
+
+    /// Makes this a request for what follows `item`.
+    fn skip(&mut self, item: &Self::Item);
+}
+
+impl Resumable for ReadEventsRequest {
+    type Item = Event;
+
+    async fn open(self, mut stub: Stub) -> Opened<Event> {
+        stub.read_events(self).await
+    }
+
+    fn skip(&mut self, event: &Event) {
+        self.after = event.sequence;
+    }
+}
+
+impl Resumable for ReadOutputRequest {
+    type Item = OutputChunk;
+
+    async fn open(self, mut stub: Stub) -> Opened<OutputChunk> {
+        stub.read_output(self).await
+    }
+
+    fn skip(&mut self, chunk: &OutputChunk) {
+        self.offset = chunk.offset.saturating_add(chunk.data.len() as u64);
+    }
+}
+
+struct Reading<R: Resumable> {
+    client: Client,
+    request: R,
+    retry: Retry,
+    open: Option<(Streaming<R::Item>, Instant)>,
+}
+
+impl<R: Resumable> Reading<R> {
+    async fn next(&mut self) -> Result<Option<R::Item>, Error> {
+        let Self { client: Client { masters, .. }, request, retry, open } = self;
+        loop {
+            let (mut stream, opened) = match open.take() {
+                Some(open) => open,
+                None => (masters.call(retry, |stub| request.clone().open(stub)).await?, Instant::now()),
+            };
+            match stream.message().await {
+                Ok(None) => return Ok(None),
+                Ok(Some(item)) => {
+                    request.skip(&item);
+                    retry.forgive();
+                    *open = Some((stream, opened));
+                    return Ok(Some(item));
+                }
+                Err(status) => {
+                    if opened.elapsed() > HEALTHY_AFTER {
+                        retry.forgive();
+                    }
+                    masters.recover(retry, &status).await?;
+                }
+            }
+        }
+    }
+}
