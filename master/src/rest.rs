@@ -24,6 +24,7 @@ use howdah_proto::api::{OutputChunk, jobs_server};
 use howdah_proto::model::Event;
 use tonic::codegen::BoxStream;
 
+pub use call::MAX_BODY_BYTES;
 use call::{Call, Params, Version};
 use failure::Failure;
 use identity::Identity;

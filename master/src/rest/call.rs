@@ -7,7 +7,6 @@ use axum::http::{HeaderMap, header};
 use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::excerpt;
-use howdah_common::text::trim;
 use howdah_proto::model::Property;
 
 use super::Jobs;
@@ -127,5 +126,5 @@ pub async fn properties(request: Request) -> Result<Vec<Property>, Failure> {
     if let Some(warning) = warning {
         tracing::warn!("{warning}");
     }
-    Ok(configuration.iter().map(|(name, value)| Property::new(name, trim(value))).collect())
+    Ok(configuration.iter().map(|(name, value)| Property::new(name, value)).collect())
 }
