@@ -1,1 +1,18 @@
-//! Howdah's worker: the agent, the launcher and the action types.
+//! Howdah's worker: the agent, the launcher and the action types. It knows nothing of workflows or Raft.
+//!
+//! The agent ([`Worker`]) talks to the masters and keeps a journal of what it has started. Every action runs in a
+//! [`launcher`], a detached process that outlives the agent, so that the agent can be restarted at any moment.
+
+mod actions;
+mod agent;
+mod dial;
+mod failure;
+mod frame;
+pub mod launcher;
+mod layout;
+mod processes;
+mod program;
+mod protocol;
+
+pub use agent::{Options, StartError, Worker};
+pub use dial::{Dial, dial_tcp};

@@ -1,0 +1,168 @@
+//! The agent: the part of a worker that holds the data folder and talks to the masters.
+
+mod attempt;
+mod attempts;
+mod cleanup;
+mod journal;
+mod launchers;
+mod links;
+mod output;
+mod recovery;
+mod session;
+
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use howdah_common::configuration::Configuration;
+use tokio::{
+    sync::{Notify, Semaphore},
+    task::JoinSet,
+};
+
+use self::{attempts::Attempts, journal::Journal, launchers::Launchers};
+use crate::{Dial, layout::Layout};
+
+/// Bounds the launchers of `fs` actions, and apart from them those of `email` actions, which take no slot.
+const MAX_UNSLOTTED_ATTEMPTS: usize = 32;
+
+pub struct Options {
+    /// The address of each master, as `dial` takes it.
+    pub masters: Vec<String>,
+    pub dial: Dial,
+    /// Made if it is missing. It must be on a local disk.
+    pub data: PathBuf,
+    pub slots: u32,
+    /// `oozie-site.xml`.
+    pub site: Configuration,
+    /// The `howdah` executable.
+    pub launcher: PathBuf,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("a worker needs the address of at least one master")]
+    NoMasters,
+    #[error("another worker is using {0}; stop it, or give this one a data folder of its own")]
+    InUse(PathBuf),
+    #[error("the worker cannot use {path}: {cause}")]
+    Data { path: PathBuf, cause: io::Error },
+}
+
+/// A running agent. Dropping it stops it, less tidily than [`Worker::shutdown`].
+pub struct Worker {
+    agent: Arc<Agent>,
+}
+
+struct Agent {
+    id: String,
+    boot_id: String,
+    layout: Layout,
+    lock: File,
+    dial: Dial,
+    slot_count: u32,
+    slots: Semaphore,
+    file_turns: Semaphore,
+    mail_turns: Semaphore,
+    journal: Journal,
+    attempts: Attempts,
+    launchers: Launchers,
+    /// The attempts that the last `Hello` listed are no longer all held.
+    hello_outdated: Notify,
+    /// `None` once the agent has stopped.
+    tasks: Mutex<Option<JoinSet<()>>>,
+}
+
+impl Worker {
+    /// Takes the data folder, re-attaches to what is still running there, and connects in the background.
+    pub async fn start(options: Options) -> Result<Self, StartError> {
+        if options.masters.is_empty() {
+            return Err(StartError::NoMasters);
+        }
+        let unusable = |cause| StartError::Data { path: options.data.clone(), cause };
+        let layout = create_folders(&options.data).map_err(unusable)?;
+        let lock = File::create(layout.lock()).map_err(unusable)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => StartError::InUse(options.data.clone()),
+            TryLockError::Error(cause) => unusable(cause),
+        })?;
+        let (journal, contents) = Journal::open(layout.journal()).map_err(unusable)?;
+        let new_output = output::open_signal(&layout).map_err(unusable)?;
+        let boot_id = fs::read_to_string("/proc/sys/kernel/random/boot_id")
+            .map_err(|cause| StartError::Data { path: "/proc".into(), cause })?;
+        let agent = Arc::new(Agent {
+            id: contents.worker_id,
+            boot_id: boot_id.trim().to_owned(),
+            launchers: Launchers::new(options.launcher, layout.clone(), &options.site),
+            layout,
+            lock,
+            dial: options.dial,
+            slot_count: options.slots,
+            slots: Semaphore::new(options.slots as usize),
+            file_turns: Semaphore::new(MAX_UNSLOTTED_ATTEMPTS),
+            mail_turns: Semaphore::new(MAX_UNSLOTTED_ATTEMPTS),
+            journal,
+            attempts: Attempts::default(),
+            hello_outdated: Notify::new(),
+            tasks: Mutex::new(Some(JoinSet::new())),
+        });
+        cleanup::remove_leftovers(&agent, &contents.attempts);
+        recovery::recover(&agent, contents.attempts);
+        agent.spawn(output::wake_readers(Arc::clone(&agent), new_output));
+        agent.spawn(cleanup::run(Arc::clone(&agent), cleanup::retention(&options.site)));
+        agent.spawn(session::run(Arc::clone(&agent), options.masters));
+        Ok(Self { agent })
+    }
+
+    /// The incarnation of the data folder.
+    pub fn id(&self) -> &str {
+        &self.agent.id
+    }
+
+    /// Stops the agent and frees the data folder. Running actions go on, and the next agent there reports them.
+    pub async fn shutdown(self) {
+        let tasks = lock(&self.agent.tasks).take();
+        if let Some(mut tasks) = tasks {
+            tasks.shutdown().await;
+        }
+        self.agent.journal.close().await;
+        self.agent.launchers.end_idle(Duration::ZERO).await;
+        // Closing the file is not enough while a child that was just forked still shares it.
+        let _ = self.agent.lock.unlock();
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _aborted = lock(&self.agent.tasks).take();
+    }
+}
+
+impl Agent {
+    /// Runs a task until it ends or the agent stops.
+    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        if let Some(tasks) = lock(&self.tasks).as_mut() {
+            while tasks.try_join_next().is_some() {}
+            tasks.spawn(task);
+        }
+    }
+}
+
+fn create_folders(data: &Path) -> io::Result<Layout> {
+    fs::create_dir_all(data)?;
+    let layout = Layout(data.canonicalize()?);
+    for folder in [layout.launchers(), layout.work_folders(), layout.outputs()] {
+        // Configurations and output hold secrets.
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    }
+    Ok(layout)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

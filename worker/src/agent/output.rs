@@ -1,0 +1,120 @@
+//! Serves attempts' output files to a master, and wakes a waiting reader when there is more.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use howdah_proto::{
+    model::OutputStream,
+    worker::{OutputAnswer, OutputMessage, OutputQuery, output_message::Message},
+};
+use nix::{errno::Errno, sys::stat::Mode, unistd::mkfifo};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    net::unix::pipe,
+    sync::mpsc,
+    task::JoinSet,
+    time::{Instant, timeout_at},
+};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::Status;
+
+use super::{
+    Agent,
+    links::{self, Backoff},
+};
+use crate::layout::{Key, Layout};
+
+const MAX_ANSWER_BYTES: u32 = 1 << 20;
+const MAX_QUEUED_ANSWERS: usize = 4;
+const MAX_WAIT_MS: u32 = 60_000;
+
+/// The pipe has a name, so that launchers that an earlier agent started reach this one too.
+pub(super) fn open_signal(layout: &Layout) -> io::Result<pipe::Receiver> {
+    match mkfifo(&layout.output_signal(), Mode::S_IRUSR | Mode::S_IWUSR) {
+        Ok(()) | Err(Errno::EEXIST) => pipe::OpenOptions::new().read_write(true).open_receiver(layout.output_signal()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub(super) async fn wake_readers(agent: Arc<Agent>, signal: pipe::Receiver) {
+    let mut keys = BufReader::new(signal).split(b'\n');
+    while let Ok(Some(key)) = keys.next_segment().await {
+        agent.attempts.announce_output(&String::from_utf8_lossy(&key));
+    }
+}
+
+pub(super) async fn serve(agent: Arc<Agent>, address: String) {
+    let mut backoff = Backoff::default();
+    loop {
+        if let Err(status) = answer_queries(&agent, &address).await {
+            tracing::debug!(master = address, "no link for output: {}", status.message());
+        }
+        backoff.pause().await;
+    }
+}
+
+async fn answer_queries(agent: &Arc<Agent>, address: &str) -> Result<(), Status> {
+    let (answers, outbox) = mpsc::channel(MAX_QUEUED_ANSWERS);
+    let _ = answers.try_send(OutputMessage { message: Some(Message::WorkerId(agent.id.clone())) });
+    let mut queries = links::connect(agent, address).serve_output(ReceiverStream::new(outbox)).await?.into_inner();
+    let mut answering = JoinSet::new();
+    while let Some(query) = queries.message().await? {
+        while answering.try_join_next().is_some() {}
+        let (agent, answers) = (Arc::clone(agent), answers.clone());
+        answering.spawn(async move {
+            let answer = answer(&agent, &query).await;
+            let answer = answer.unwrap_or_else(|error| OutputAnswer { error: error.to_string(), ..Default::default() });
+            let message = Some(Message::Answer(OutputAnswer { query_id: query.query_id, ..answer }));
+            let _ = answers.send(OutputMessage { message }).await;
+        });
+    }
+    Ok(())
+}
+
+async fn answer(agent: &Agent, query: &OutputQuery) -> io::Result<OutputAnswer> {
+    let key = Key::of(&query.attempt_id);
+    let deadline = Instant::now() + Duration::from_millis(query.wait_ms.min(MAX_WAIT_MS).into());
+    let mut progress = agent.attempts.progress(&key);
+    let exists = |stream| agent.layout.output(&key, stream).exists();
+    if progress.is_none() && !exists(OutputStream::Stdout) && !exists(OutputStream::Stderr) {
+        return Ok(OutputAnswer { unknown: true, ..OutputAnswer::default() });
+    }
+    loop {
+        // Looked at before the file: the other way round, last words written in between would be cut off.
+        let ended = progress.as_mut().is_none_or(|progress| *progress.borrow_and_update());
+        let (data, at_end) = read(agent.layout.output(&key, query.stream()), query).await?;
+        let woken = match &mut progress {
+            Some(progress) if at_end && data.is_empty() && !ended => {
+                matches!(timeout_at(deadline, progress.changed()).await, Ok(Ok(())))
+            }
+            _ => false,
+        };
+        if !woken {
+            return Ok(OutputAnswer { data: data.into(), complete: ended && at_end, ..OutputAnswer::default() });
+        }
+    }
+}
+
+/// The bytes asked for, and whether they reach the end of the file.
+async fn read(path: PathBuf, query: &OutputQuery) -> io::Result<(Vec<u8>, bool)> {
+    let (offset, max_bytes) = (query.offset, query.max_bytes.min(MAX_ANSWER_BYTES));
+    tokio::task::spawn_blocking(move || read_range(&path, offset, max_bytes.into())).await?
+}
+
+fn read_range(path: &Path, offset: u64, max_bytes: u64) -> io::Result<(Vec<u8>, bool)> {
+    let mut file = match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok((Vec::new(), true)),
+        file => file?,
+    };
+    let size = file.metadata()?.len();
+    let mut data = Vec::new();
+    file.seek(SeekFrom::Start(offset.min(size)))?;
+    file.take(max_bytes.min(size.saturating_sub(offset))).read_to_end(&mut data)?;
+    let at_end = offset.saturating_add(data.len() as u64) >= size;
+    Ok((data, at_end))
+}

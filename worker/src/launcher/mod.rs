@@ -1,0 +1,148 @@
+//! The launcher: a detached process that runs attempts for an agent, one at a time, and outlives that agent.
+//!
+//! It is reused, so that a step does not pay for its start. When its agent goes, it finishes the attempt in hand,
+//! records the outcome in its locked file and exits.
+
+pub(crate) mod output;
+
+use std::{
+    fs::File,
+    io,
+    os::{fd::AsFd, unix::fs::FileExt},
+    pin::pin,
+    process::ExitCode,
+    time::Duration,
+};
+
+use howdah_common::configuration::Configuration;
+use howdah_filesystems::FileSystems;
+use howdah_proto::worker::{Assignment, Outcome, outcome::Ending};
+use nix::unistd::{Pid, setsid};
+use tokio::{
+    io::{AsyncWriteExt, BufReader},
+    net::UnixStream,
+    signal::unix::{Signal, SignalKind, signal},
+};
+
+use self::output::Output;
+use crate::{
+    actions::{self, Context},
+    failure::Failure,
+    frame,
+    layout::{Key, Layout},
+    processes::Processes,
+    protocol::{KILL_ATTEMPT, Ready, Record, Setup, VERSION},
+};
+
+/// The first argument that makes the `howdah` executable a launcher.
+pub const COMMAND: &str = "__launcher";
+
+/// How long a killed action has between SIGTERM and SIGKILL.
+const KILL_GRACE: Duration = Duration::from_secs(3);
+
+/// Runs this process as a launcher. Call it before anything else, and outside any async runtime.
+pub fn main() -> ExitCode {
+    let served = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
+        let served = runtime.block_on(serve());
+        // A thread may be stuck in a hung file system, and the lock is held until the process ends.
+        runtime.shutdown_background();
+        served
+    });
+    match served {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("howdah {COMMAND} is started by a worker, not by hand: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn serve() -> io::Result<()> {
+    let socket = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    socket.local_addr()?;
+    socket.set_nonblocking(true)?;
+    let mut agent = BufReader::new(UnixStream::from_std(socket)?);
+    let launcher = Launcher::new(frame::read(&mut agent).await?);
+    let ready = Ready { version: VERSION, refusal: launcher.as_ref().err().map(ToString::to_string) };
+    agent.write_all(&frame::encode(&ready)).await?;
+    let mut launcher = launcher?;
+
+    let mut record = Record { version: VERSION, ..Record::default() };
+    while let Ok(assignment) = frame::read::<Assignment>(&mut agent).await {
+        let outcome = launcher.run(&assignment).await;
+        let answer = frame::encode(&outcome);
+        (record.attempt_id, record.outcome) = (assignment.attempt_id, Some(outcome));
+        // A full disk must not keep the outcome from an agent that is listening.
+        let _ = launcher.file.write_all_at(&frame::encode(&record), 0);
+        if agent.write_all(&answer).await.is_err() {
+            break;
+        }
+    }
+    record.retired = true;
+    launcher.file.write_all_at(&frame::encode(&record), 0)?;
+    launcher.file.sync_all()?;
+    File::open(launcher.layout.launchers())?.sync_all()
+}
+
+struct Launcher {
+    layout: Layout,
+    file: File,
+    site: Configuration,
+    file_systems: FileSystems,
+    kill: Signal,
+}
+
+impl Launcher {
+    fn new(setup: Setup) -> io::Result<Self> {
+        if setup.version != VERSION {
+            return Err(io::Error::other("the executable was replaced by another version; restart the worker"));
+        }
+        let data = std::env::args_os().nth(2).ok_or_else(|| io::Error::other("no data folder was given"))?;
+        let layout = Layout(data.into());
+        // Leaves the agent's terminal and process group, so that what stops the agent does not stop an action.
+        setsid()?;
+        let kill = signal(SignalKind::from_raw(KILL_ATTEMPT as i32))?;
+        let file = File::create_new(layout.launcher(&setup.name))?;
+        file.lock()?;
+        let site = setup.site.into_iter().map(|property| (property.name, property.value)).collect();
+        Ok(Self { layout, file, site, file_systems: FileSystems::new(), kill })
+    }
+
+    async fn run(&mut self, assignment: &Assignment) -> Outcome {
+        let key = Key::of(&assignment.attempt_id);
+        let output = Output::new(&self.layout, &key);
+        let work_folder = self.layout.work_folder(&key);
+        let context = Context {
+            assignment,
+            site: &self.site,
+            file_systems: &self.file_systems,
+            work_folder: &work_folder,
+            output: &output,
+        };
+        let mut action = pin!(actions::run(&context));
+        let result = tokio::select! {
+            biased;
+            _ = self.kill.recv() => {
+                let processes = Processes { work_folder: work_folder.clone(), session: Some(Pid::this()) };
+                if processes.terminate() {
+                    // The action is still driven, so that what it prints while it cleans up is kept.
+                    let _ = tokio::time::timeout(KILL_GRACE, &mut action).await;
+                }
+                processes.kill();
+                Err(Failure::killed())
+            }
+            result = &mut action => result,
+        };
+        match result {
+            Ok(success) => Outcome {
+                ending: Ending::Succeeded.into(),
+                captured_output: success.captured_output,
+                ..Outcome::default()
+            },
+            Err(failure) => {
+                failure.detail.iter().for_each(|detail| output.note(detail));
+                Outcome { stderr_tail: output.stderr_tail(), ..failure.into() }
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Keeps what an attempt prints: in files that are made on first use, and the end of stderr in memory.
+
+use std::{
+    cell::RefCell,
+    fs::File,
+    io::{self, Write},
+    os::unix::fs::OpenOptionsExt,
+};
+
+use howdah_proto::model::OutputStream;
+use nix::fcntl::OFlag;
+
+use crate::layout::{Key, Layout};
+
+const MAX_TAIL_BYTES: usize = 4096;
+
+pub(crate) struct Output<'a> {
+    layout: &'a Layout,
+    key: &'a Key,
+    state: RefCell<State>,
+}
+
+#[derive(Default)]
+struct State {
+    stdout: Option<File>,
+    stderr: Option<File>,
+    signal: Option<File>,
+    tail: Vec<u8>,
+    fault: Option<io::Error>,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(layout: &'a Layout, key: &'a Key) -> Self {
+        Self { layout, key, state: RefCell::default() }
+    }
+
+    /// Never fails: a log that cannot be written is no reason to stop the work.
+    pub fn write(&self, stream: OutputStream, bytes: &[u8]) {
+        let state = &mut *self.state.borrow_mut();
+        let file = if stream == OutputStream::Stderr {
+            state.tail.extend_from_slice(bytes);
+            state.tail.drain(..state.tail.len().saturating_sub(2 * MAX_TAIL_BYTES));
+            &mut state.stderr
+        } else {
+            &mut state.stdout
+        };
+        if let Err(error) = append(file, || File::create(self.layout.output(self.key, stream)), bytes) {
+            state.fault = Some(error);
+        }
+        // Opened for reading too and without blocking, so that an absent or stalled agent never holds the action up.
+        let (path, flags) = (self.layout.output_signal(), OFlag::O_NONBLOCK.bits());
+        let open = || File::options().read(true).write(true).custom_flags(flags).open(path);
+        let _ = append(&mut state.signal, open, format!("{}\n", self.key).as_bytes());
+    }
+
+    /// Adds a line of Howdah's own to stderr.
+    pub fn note(&self, text: &str) {
+        let in_mid_line = self.state.borrow().tail.last().is_some_and(|byte| *byte != b'\n');
+        self.write(OutputStream::Stderr, format!("{}howdah: {text}\n", if in_mid_line { "\n" } else { "" }).as_bytes());
+    }
+
+    pub fn stderr_tail(&self) -> String {
+        let fault = self.state.borrow_mut().fault.take();
+        if let Some(fault) = fault {
+            self.note(&format!("the worker could not keep all of this action's output: {fault}"));
+        }
+        last_lines(&String::from_utf8_lossy(&self.state.borrow().tail)).to_owned()
+    }
+}
+
+fn append(file: &mut Option<File>, open: impl FnOnce() -> io::Result<File>, bytes: &[u8]) -> io::Result<()> {
+    match file {
+        Some(file) => file.write_all(bytes),
+        None => file.insert(open()?).write_all(bytes),
+    }
+}
+
+/// The whole lines that fit in the limit, or else the end of the last one.
+fn last_lines(text: &str) -> &str {
+    if text.len() <= MAX_TAIL_BYTES {
+        return text;
+    }
+    let end = &text[text.ceil_char_boundary(text.len() - MAX_TAIL_BYTES)..];
+    end.split_once('\n').map(|(_, lines)| lines).filter(|lines| !lines.is_empty()).unwrap_or(end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tail_is_whole_lines_within_its_limit() {
+        assert_eq!(last_lines(&format!("{}\nlast\n", "é".repeat(5000))), "last\n");
+        assert_eq!(last_lines(&format!("{}\n", "é".repeat(5000))).len(), MAX_TAIL_BYTES - 1);
+    }
+}

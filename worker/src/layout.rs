@@ -1,0 +1,99 @@
+//! Where things are in a worker's data folder. The agent and its launchers share it.
+
+use std::{
+    borrow::Borrow,
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use howdah_proto::model::OutputStream;
+use sha2::{Digest, Sha256};
+
+const MAX_READABLE_CHARS: usize = 96;
+
+/// An attempt's id as a file name: readable, but safe and unique whatever the id holds.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Key(String);
+
+impl Key {
+    pub fn of(attempt_id: &str) -> Self {
+        let plain = |letter: char| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' };
+        let readable: String = attempt_id.chars().take(MAX_READABLE_CHARS).map(plain).collect();
+        let hash = Sha256::digest(attempt_id).into_iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(byte));
+        Self(format!("{readable}-{hash:016x}"))
+    }
+}
+
+impl Borrow<str> for Key {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Layout(pub PathBuf);
+
+impl Layout {
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    /// Held by the one agent that uses the folder.
+    pub fn lock(&self) -> PathBuf {
+        self.0.join("worker.lock")
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.0.join("journal")
+    }
+
+    /// A named pipe, on which launchers name each attempt that has new output.
+    pub fn output_signal(&self) -> PathBuf {
+        self.0.join("output.pipe")
+    }
+
+    pub fn launchers(&self) -> PathBuf {
+        self.0.join("launchers")
+    }
+
+    /// Locked for as long as that launcher lives. It holds the launcher's [`crate::protocol::Record`].
+    pub fn launcher(&self, name: &str) -> PathBuf {
+        self.launchers().join(name)
+    }
+
+    pub fn work_folders(&self) -> PathBuf {
+        self.0.join("work")
+    }
+
+    pub fn work_folder(&self, key: &Key) -> PathBuf {
+        self.work_folders().join(&key.0)
+    }
+
+    pub fn outputs(&self) -> PathBuf {
+        self.0.join("output")
+    }
+
+    pub fn output(&self, key: &Key, stream: OutputStream) -> PathBuf {
+        let extension = if stream == OutputStream::Stderr { "stderr" } else { "stdout" };
+        self.outputs().join(format!("{key}.{extension}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_single_short_names_that_tell_ids_apart() {
+        let long = "é".repeat(500);
+        let keys = ["../a", "..:a", &format!("{long}1"), &format!("{long}2")].map(|id| Key::of(id).0);
+        assert!(keys.iter().all(|key| key.len() < 128 && !key.contains(['/', '.', ':'])));
+        assert!(keys[0] != keys[1] && keys[2] != keys[3]);
+    }
+}
