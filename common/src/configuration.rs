@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use crate::code::Code;
 use crate::diagnostic::{Diagnostic, excerpt};
+use crate::hash_order;
 use crate::text::{self, trim};
 use crate::xml::{Element, Node, escape_text};
 
@@ -73,6 +74,12 @@ impl Configuration {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The same entries in the order in which Oozie prints a configuration.
+    pub(crate) fn in_hadoop_order(&self) -> Self {
+        let hash = |(name, _): &(&str, &str)| hash_order::string_hash(name);
+        hash_order::hash_map(hash_order::hashtable(self.iter(), hash), hash).into_iter().collect()
     }
 
     /// Reads a file of configuration XML. Errors carry E0700; a warning names bytes that did not decode.

@@ -25,3 +25,14 @@ pub(crate) fn hashtable<T>(entries: impl IntoIterator<Item = T>, hash: impl Fn(&
     list(&mut inserted, buckets);
     inserted.into_iter().map(|(_, entry)| entry).collect()
 }
+
+/// `entries`, inserted in the given order, as a `HashMap` or `HashSet` lists them.
+pub(crate) fn hash_map<T>(entries: impl IntoIterator<Item = T>, hash: impl Fn(&T) -> u32) -> Vec<T> {
+    let mut entries: Vec<T> = entries.into_iter().collect();
+    let buckets = (entries.len() * 100).div_ceil(LOAD_FACTOR_PERCENT).next_power_of_two().max(16);
+    entries.sort_by_cached_key(|entry| {
+        let hash = hash(entry);
+        (hash ^ (hash >> 16)) as usize % buckets
+    });
+    entries
+}

@@ -5,8 +5,10 @@
 pub mod code;
 pub mod configuration;
 pub mod diagnostic;
+pub mod el;
 mod hash_order;
 pub mod id;
+pub mod names;
 pub mod properties;
 pub mod text;
 pub mod time;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Add;
 use std::time::{Duration, SystemTime};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, FixedOffset, NaiveDateTime, Utc};
 
 /// Milliseconds since the Unix epoch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,5 +49,49 @@ impl From<SystemTime> for Timestamp {
 impl fmt::Display for Timestamp {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.utc().format("%Y-%m-%dT%H:%M:%SZ").fmt(out)
+    }
+}
+
+/// `oozie.processing.timezone`: the fixed offset in which definitions write their times, to the minute.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct ProcessingZone(Option<FixedOffset>);
+
+impl ProcessingZone {
+    /// Takes `UTC`, or an offset such as `GMT+0530`.
+    pub fn parse(name: &str) -> Option<Self> {
+        match name.strip_prefix("GMT") {
+            Some(offset) if offset.len() == "+0000".len() => offset.parse().ok().map(|offset| Self(Some(offset))),
+            _ => (name == "UTC").then_some(Self(None)),
+        }
+    }
+
+    /// `2024-01-31T12:00Z`, or `2024-01-31T17:30+0530`.
+    pub fn format(self, time: Timestamp) -> String {
+        match self.0 {
+            Some(offset) => time.utc().with_timezone(&offset).format("%Y-%m-%dT%H:%M%z").to_string(),
+            None => time.utc().format("%Y-%m-%dT%H:%MZ").to_string(),
+        }
+    }
+
+    /// Reads what [`format`](Self::format) writes. Like Oozie, refuses any other offset than this zone's.
+    pub fn read(self, text: &str) -> Option<Timestamp> {
+        let suffix = self.0.map_or("Z".to_owned(), |offset| offset.to_string().replace(':', ""));
+        let local = NaiveDateTime::parse_from_str(text.strip_suffix(&suffix)?, "%Y-%m-%dT%H:%M").ok()?;
+        let offset_seconds = self.0.map_or(0, |offset| offset.local_minus_utc());
+        Some(Timestamp(local.and_utc().timestamp_millis() - i64::from(offset_seconds) * 1000))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_written_and_read_in_the_processing_zone() {
+        let (noon, india) = (Timestamp(1_706_702_400_000), ProcessingZone::parse("GMT+0530").unwrap());
+        assert_eq!(india.format(noon), "2024-01-31T17:30+0530");
+        assert_eq!(india.read("2024-01-31T17:30+0530"), Some(noon));
+        assert_eq!(india.read("2024-01-31T12:00Z"), None);
+        assert_eq!(ProcessingZone::default().read("2024-01-31T12:00Z"), Some(noon));
     }
 }

@@ -57,7 +57,8 @@ fn malformed_documents_are_refused_with_their_place() {
         line 1, column 1: the XML declaration is malformed
         line 1, column 1: a DOCTYPE is not allowed
         line 1, column 301: elements are nested more than 100 deep
-    "#]].assert_eq(&answers);
+    "#]]
+    .assert_eq(&answers);
 }
 
 #[test]

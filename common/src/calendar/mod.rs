@@ -1,0 +1,55 @@
+//! Calendars as Oozie's Java counts them: zones, periods, cron expressions and date patterns.
+
+mod cron;
+mod pattern;
+mod period;
+#[cfg(test)]
+mod tests;
+mod zone;
+
+pub use cron::Cron;
+pub use pattern::format_pattern;
+pub use period::{Period, Series, Unit};
+pub use zone::Zone;
+
+use crate::time::Timestamp;
+
+pub const MINUTE_MILLIS: i64 = 60_000;
+
+/// When a coordinator's slots fall. It has no end: that is the job's, and can be changed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Schedule {
+    Every(Series),
+    Cron { cron: Cron, zone: Zone, start: Timestamp },
+}
+
+impl Schedule {
+    /// The time of slot 1. `None` if a cron expression never fires.
+    pub fn first(&self) -> Option<Timestamp> {
+        match self {
+            Self::Every(series) => Some(series.nth(0)),
+            Self::Cron { cron, zone, start } => cron.next_after(start.plus_minutes(-1), *zone),
+        }
+    }
+
+    /// The time of the slot that follows slot `number`, which falls at `time`. It depends on nothing else, so a slot
+    /// has the same time whether it is made live or in a catch-up.
+    pub fn after(&self, number: u64, time: Timestamp) -> Option<Timestamp> {
+        match self {
+            Self::Every(series) => Some(series.nth(i64::try_from(number).ok()?)),
+            Self::Cron { cron, zone, .. } => cron.next_after(time, *zone),
+        }
+    }
+
+    /// Every slot's number and time.
+    pub fn slots(&self) -> impl Iterator<Item = (u64, Timestamp)> {
+        let first = self.first().map(|time| (1, time));
+        std::iter::successors(first, |(number, time)| Some((number + 1, self.after(*number, *time)?)))
+    }
+}
+
+impl Timestamp {
+    pub fn plus_minutes(self, minutes: i64) -> Self {
+        Self::from_millis(self.millis().saturating_add(minutes.saturating_mul(MINUTE_MILLIS)))
+    }
+}

@@ -1,0 +1,31 @@
+//! The names of the job properties that mean something to Oozie.
+
+pub const USER: &str = "user.name";
+pub const MAPREDUCE_USER: &str = "mapreduce.job.user.name";
+/// Admission copies [`ACL`] here, so this one is the job's group.
+pub const GROUP: &str = "group.name";
+pub const ACL: &str = "oozie.job.acl";
+pub const APP_PATH: &str = "oozie.wf.application.path";
+pub const COORDINATOR_APP_PATH: &str = "oozie.coord.application.path";
+pub const BUNDLE_APP_PATH: &str = "oozie.bundle.application.path";
+pub const DEFAULT_CONFIGURATION_PATH: &str = "oozie.default.configuration.path";
+pub const LIB_PATH: &str = "oozie.libpath";
+/// A parent's library files, as its sub-workflows are told them.
+pub const APP_LIBRARIES: &str = "oozie.wf.application.lib";
+pub const CLASSPATH_INHERITANCE: &str = "oozie.wf.subworkflow.classpath.inheritance";
+pub const VALIDATE_FORK_JOIN: &str = "oozie.wf.validate.ForkJoin";
+pub const GLOBAL_SECTION: &str = "oozie.wf.globalconf";
+pub const EXTERNAL_ID: &str = "oozie.wf.external.id";
+pub const PARENT_ID: &str = "oozie.wf.parent.id";
+pub const SUPER_PARENT_ID: &str = "oozie.wf.superparent.id";
+pub const SUB_WORKFLOW_DEPTH: &str = "oozie.action.subworkflow.depth";
+pub const SUB_WORKFLOW_RERUN: &str = "oozie.action.subworkflow.rerun";
+pub const YARN_TAG: &str = "oozie.action.yarn.tag";
+pub const RERUN_FAIL_NODES: &str = "oozie.wf.rerun.failnodes";
+pub const RERUN_SKIP_NODES: &str = "oozie.wf.rerun.skip.nodes";
+pub const SUSPEND_ON_NODES: &str = "oozie.suspend.on.nodes";
+pub const WORKFLOW_NOTIFICATION_URL: &str = "oozie.wf.workflow.notification.url";
+pub const WORKFLOW_NOTIFICATION_PROXY: &str = "oozie.wf.workflow.notification.proxy";
+pub const ACTION_NOTIFICATION_URL: &str = "oozie.wf.action.notification.url";
+pub const ACTION_MAX_RETRIES: &str = "oozie.wf.action.max.retries";
+pub const ACTION_RETRY_INTERVAL: &str = "oozie.wf.action.retry.interval";
