@@ -76,10 +76,17 @@ impl Configuration {
         self.0.is_empty()
     }
 
-    /// The same entries in the order in which Oozie prints a configuration.
-    pub(crate) fn in_hadoop_order(&self) -> Self {
+    /// Exactly as Oozie prints a configuration: in Java's order, and trimmed.
+    pub(crate) fn to_pretty(&self) -> String {
         let hash = |(name, _): &(&str, &str)| hash_order::string_hash(name);
-        hash_order::hash_map(hash_order::hashtable(self.iter(), hash), hash).into_iter().collect()
+        let mut root = Element::new("configuration");
+        for (name, value) in hash_order::hash_map(hash_order::hashtable(self.iter(), hash), hash) {
+            let mut property = Element::new("property");
+            property.push(Element::new("name").with_text(name));
+            property.push(Element::new("value").with_text(value));
+            root.push(property);
+        }
+        root.to_pretty()
     }
 
     /// Reads a file of configuration XML. Errors carry E0700; a warning names bytes that did not decode.

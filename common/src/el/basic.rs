@@ -25,11 +25,7 @@ pub(super) fn functions<C>() -> [Function<C>; 8] {
             Value::Text(text) if text.is_empty() => Ok("null".into()),
             other => Err(other.is_not("a map")),
         }),
-        Function::new("toConfigurationStr", 1, |_, given| {
-            let entries = string_map(given)?;
-            let trimmed: Configuration = entries.iter().map(|(name, value)| (trim(name), trim(value))).collect();
-            Ok(xml::escape(&trimmed.in_hadoop_order().to_xml().replace("\r\n", "\n").replace('\n', "\r\n")).into())
-        }),
+        Function::new("toConfigurationStr", 1, |_, given| Ok(xml::escape(&string_map(given)?.to_pretty()).into())),
     ]
 }
 

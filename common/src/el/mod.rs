@@ -126,8 +126,14 @@ impl<'a> Template<'a> {
     }
 
     /// What the expressions do that Oozie allows, but that their author can hardly have meant.
-    pub fn surprises(&self) -> impl Iterator<Item = (String, String)> {
-        self.expressions().filter_map(Expression::surprise)
+    /// Each is a message and a remedy.
+    pub fn surprises<C: Context>(&self) -> impl Iterator<Item = (String, String)> {
+        self.expressions().filter_map(|expression| match expression {
+            Expression::Call { name, .. } if !C::functions().any(|function| function.name == name) => {
+                Some((unknown_function::<C>(name), "correct its name".to_owned()))
+            }
+            other => other.surprise(),
+        })
     }
 
     pub fn evaluate<C: Context>(&self, context: &C) -> Result<String, Error> {

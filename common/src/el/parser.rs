@@ -122,10 +122,10 @@ impl<'a> Parser<'a> {
             return Ok(test);
         }
         let then = self.nested(Self::choice)?;
-        if !self.take(":") {
-            let hint = "\":\" (write c ? (x) : f(), since x : f() reads as a call of x:f)";
-            return Err(self.unexpected(if matches!(then, Expression::Call { .. }) { hint } else { "\":\"" }));
+        if self.symbol() != Some(":") && matches!(&then, Expression::Call { name, .. } if name.contains(':')) {
+            return Err("\":\" is missing; x : f() reads as a call of x:f, so write c ? (x) : f()".to_owned());
         }
+        self.expect(":")?;
         Ok(Expression::Choice(Box::new([test, then, self.nested(Self::choice)?])))
     }
 

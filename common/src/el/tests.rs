@@ -86,7 +86,7 @@ fn templates() {
         ${missing} => ! variable [missing] cannot be resolved
         ${default} => ! cannot parse ${default}: "default" is a Java keyword, so it cannot be a name
         ${s.size} => ! only maps and lists have members, so there is no "size" (wf:conf reads a property with a dot in its name)
-        ${true ? s : trim(s)} => ! cannot parse ${true ? s : trim(s)}: ":" (write c ? (x) : f(), since x : f() reads as a call of x:f) is missing at the end
+        ${true ? s : trim(s)} => ! cannot parse ${true ? s : trim(s)}: ":" is missing; x : f() reads as a call of x:f, so write c ? (x) : f()
     "#]]);
 }
 

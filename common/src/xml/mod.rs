@@ -142,7 +142,7 @@ impl Element {
     }
 
     /// Removes the comments at every depth. The text on either side of one stays two pieces.
-    pub fn remove_comments(&mut self) {
+    fn remove_comments(&mut self) {
         self.content.retain(|node| !matches!(node, Node::Comment(_)));
         for node in &mut self.content {
             if let Node::Element(child) = node {

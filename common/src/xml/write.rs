@@ -16,6 +16,17 @@ impl Element {
     pub fn to_pretty(&self) -> String {
         Printer::print(self, true)
     }
+
+    /// The text that expressions are evaluated in: [pretty](Self::to_pretty), and without comments.
+    pub fn to_template(&self) -> String {
+        let pretty = self.to_pretty();
+        // Oozie removes comments only after printing, which turns one in the middle of a text into a space.
+        let reread = pretty.contains("<!--").then(|| Self::parse(&pretty).ok()).flatten();
+        reread.map_or(pretty, |mut element| {
+            element.remove_comments();
+            element.to_pretty()
+        })
+    }
 }
 
 /// Escapes `&<>"'`, the way that Oozie does for values that it puts into XML.

@@ -1,0 +1,1 @@
+//! Definitions and properties in, verdicts and XML out.
