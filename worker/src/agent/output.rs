@@ -1,6 +1,7 @@
 //! Serves attempts' output files to a master, and wakes a waiting reader when there is more.
 
 use std::{
+    convert::Infallible,
     fs::File,
     io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
@@ -48,10 +49,10 @@ pub(super) async fn wake_readers(agent: Arc<Agent>, signal: pipe::Receiver) {
     }
 }
 
-pub(super) async fn serve(agent: Arc<Agent>, address: String) {
+pub(super) async fn serve(agent: &Arc<Agent>, address: &str) -> Infallible {
     let mut backoff = Backoff::default();
     loop {
-        if let Err(status) = answer_queries(&agent, &address).await {
+        if let Err(status) = answer_queries(agent, address).await {
             tracing::debug!(master = address, "no link for output: {}", status.message());
         }
         backoff.pause().await;

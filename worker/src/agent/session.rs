@@ -1,7 +1,7 @@
 //! The worker's one session with the leader: finding it, obeying it, and noticing that it is gone.
 
 use std::{
-    collections::HashSet,
+    collections::{HashSet, VecDeque},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -41,39 +41,52 @@ enum Refusal {
 }
 
 /// Sessions follow one another and never overlap, so an old leader's order cannot arrive after a new one's.
-pub(super) async fn run(agent: Arc<Agent>, masters: Vec<String>) {
-    let mut served = HashSet::new();
-    let mut serve_output = |address: &str| {
-        if served.insert(address.to_owned()) {
-            agent.spawn(output::serve(Arc::clone(&agent), address.to_owned()));
-        }
-    };
-    masters.iter().for_each(|address| serve_output(address));
+pub(super) async fn run(agent: Arc<Agent>, mut masters: Vec<String>) {
+    for address in masters.iter().cloned().collect::<HashSet<_>>() {
+        let server = Arc::clone(&agent);
+        agent.spawn(async move { match output::serve(&server, &address).await {} });
+    }
     let (mut backoff, mut quiet_since) = (Backoff::default(), Instant::now());
-    for master in masters.iter().cycle() {
-        let mut address = master.clone();
-        let mut opened = open(&agent, &address).await;
-        if let Err(Refusal::Redirected(leader)) = opened {
-            address = leader;
-            opened = open(&agent, &address).await;
-        }
-        match opened {
-            Ok(session) => {
+    loop {
+        match find_leader(&agent, &masters).await {
+            Ok((address, session)) => {
                 tracing::info!(leader = address, worker = agent.id, "the worker is connected");
-                serve_output(&address);
-                let cause = session.obey(&agent).await;
+                let cause = tokio::select! {
+                    cause = session.obey(&agent) => cause,
+                    never = output::serve(&agent, &address), if !masters.contains(&address) => match never {},
+                };
                 agent.attempts.stop_reporting();
                 tracing::info!(leader = address, "the worker's session ended: {cause}");
+                // It is the likeliest to be down, and the slowest to say so.
+                masters.sort_by_key(|master| *master == address);
                 (backoff, quiet_since) = (Backoff::default(), Instant::now());
             }
-            Err(Refusal::Failed(cause)) if quiet_since.elapsed() > COMPLAINT_INTERVAL => {
-                tracing::warn!("the worker has no leader and keeps trying; {address}: {cause}");
+            Err(causes) if quiet_since.elapsed() > COMPLAINT_INTERVAL => {
+                tracing::warn!("the worker has no leader, and keeps trying: {}", causes.join("; "));
                 quiet_since = Instant::now();
             }
             Err(_) => {}
         }
         backoff.pause().await;
     }
+}
+
+/// Fails with what each master said.
+///
+/// A leader that is not listed comes last. Its address may be another name for a listed master, and two links for
+/// output to one master would keep replacing each other.
+async fn find_leader(agent: &Agent, masters: &[String]) -> Result<(String, Session), Vec<String>> {
+    let mut known: HashSet<String> = masters.iter().cloned().collect();
+    let (mut untried, mut causes) = (VecDeque::from(masters.to_vec()), Vec::new());
+    while let Some(address) = untried.pop_front() {
+        match open(agent, &address).await {
+            Ok(session) => return Ok((address, session)),
+            Err(Refusal::Redirected(leader)) if known.insert(leader.clone()) => untried.push_back(leader),
+            Err(Refusal::Redirected(leader)) => untried.make_contiguous().sort_by_key(|master| *master != leader),
+            Err(Refusal::Failed(cause)) => causes.push(format!("{address}: {cause}")),
+        }
+    }
+    Err(causes)
 }
 
 async fn open(agent: &Agent, address: &str) -> Result<Session, Refusal> {
