@@ -130,13 +130,9 @@ impl Admission<'_> {
     }
 
     fn add_default_file(&mut self, file: File<'_>) -> Result<(), Diagnostic> {
-        let (defaults, warning) =
-            Configuration::from_xml(file.name, file.bytes).map_err(|p| p.with_code(Code::E0803))?;
+        let (defaults, warning) = read_defaults(file, self.purpose)?;
         let Admitted { properties, action_defaults, warnings, .. } = &mut self.admitted;
         warnings.extend(warning);
-        if let Some(name) = forbidden_default(&defaults) {
-            return Err(reserved(name, self.purpose));
-        }
         defaults.iter().for_each(|(name, value)| properties.set_default(name, value));
         // An action gets the file's own value, unless that refers to something that only the job has.
         let limit = self.settings.max_substitutions;
@@ -192,6 +188,19 @@ impl Admission<'_> {
                 Err(problem) => self.problems.push(problem.in_file(self.file)),
             }
         }
+    }
+}
+
+/// What admission would refuse or warn about in a file of default properties.
+pub fn review_defaults(file: File<'_>) -> Option<Diagnostic> {
+    read_defaults(file, Purpose::Run).map_or_else(Some, |(_, warning)| warning)
+}
+
+fn read_defaults(file: File<'_>, purpose: Purpose) -> Result<(Configuration, Option<Diagnostic>), Diagnostic> {
+    let (defaults, warning) = Configuration::from_xml(file.name, file.bytes).map_err(|p| p.with_code(Code::E0803))?;
+    match forbidden_default(&defaults) {
+        Some(name) => Err(reserved(name, purpose).in_file(file.name)),
+        None => Ok((defaults, warning)),
     }
 }
 

@@ -33,7 +33,7 @@ mod node;
 mod review;
 mod sla;
 
-pub use admission::{Admitted, File, Purpose, Submission, admit, requested_properties};
+pub use admission::{Admitted, File, Purpose, Submission, admit, requested_properties, review_defaults};
 pub use application::Application;
 pub use body::{Body, Parent};
 pub use definition::Definition;
