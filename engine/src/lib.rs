@@ -1,1 +1,26 @@
 //! The state machines of Howdah's jobs, free of I/O and clocks.
+//!
+//! The leader drives one [`Engine`]. It hands in [`Input`]s and the time, and takes out [`Decision`]s: changes to
+//! commit, and effects to start once they are committed. Any master answers reads with [`views`].
+
+mod agenda;
+mod cache;
+mod definitions;
+mod facts;
+mod fleet;
+mod jobs;
+mod machine;
+mod messages;
+mod notifications;
+mod records;
+mod requests;
+#[cfg(test)]
+mod testing;
+mod turn;
+pub mod views;
+mod workflow;
+
+pub use facts::{About, Answer, Ask, AskId, Fact, FaultKind, FileFault, FileStatus, Question};
+pub use machine::{CLUSTER_VERSION, Engine, check_version};
+pub use messages::{Decision, Effect, Input, Rejection, RejectionKind, Reply, Request, SessionId, Ticket};
+pub use records::{Entries, Order, Range, Snapshot, StorageFault};

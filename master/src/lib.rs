@@ -1,5 +1,11 @@
 //! Howdah's master: Raft, the store, the leader's loop, gRPC and REST.
 
 pub mod consensus;
+mod leader;
+mod master;
 pub mod rest;
+mod service;
+mod snapshot;
 pub mod store;
+
+pub use master::{Master, Options, StartError};

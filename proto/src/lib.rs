@@ -1,5 +1,6 @@
 //! Howdah's gRPC services and stored records, generated from the `.proto` files in `howdah/`.
 
+mod node;
 mod refusal;
 mod status;
 
@@ -24,6 +25,9 @@ pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 /// The newest [`worker::Assignment::version`] of this build.
 pub const ASSIGNMENT_VERSION: u32 = 1;
+
+/// How often a leader and a worker show each other that they are alive.
+pub const HEARTBEAT_MS: u32 = 1000;
 
 impl model::Property {
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {

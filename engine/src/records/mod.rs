@@ -1,0 +1,101 @@
+//! The engine's whole lasting state: protobuf records in an ordered key-value store.
+
+mod draft;
+mod key;
+mod tables;
+
+use std::marker::PhantomData;
+use std::ops::Bound;
+
+use bytes::Bytes;
+use prost::Message;
+
+pub(crate) use self::draft::Draft;
+pub(crate) use self::key::Key;
+pub(crate) use self::tables::*;
+
+/// The store could not be read, or holds something that no master wrote. The master must stop.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct StorageFault(pub String);
+
+pub type Range = (Bound<Vec<u8>>, Bound<Vec<u8>>);
+pub type Entries<'a> = Box<dyn Iterator<Item = Result<(Bytes, Bytes), StorageFault>> + 'a>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Ascending,
+    Descending,
+}
+
+/// The records at one moment. It never changes, so reading it keeps the engine's decisions repeatable.
+pub trait Snapshot: Send {
+    fn get(&self, key: &[u8]) -> Result<Option<Bytes>, StorageFault>;
+    fn scan(&self, range: Range, order: Order) -> Result<Entries<'_>, StorageFault>;
+}
+
+/// The records of one type, which share the first byte of their keys.
+pub(crate) struct Table<V> {
+    prefix: u8,
+    value: PhantomData<V>,
+}
+
+impl<V: Message + Default> Table<V> {
+    const fn new(prefix: u8) -> Self {
+        Self { prefix, value: PhantomData }
+    }
+
+    fn key(&self, key: impl Key) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(64);
+        bytes.push(self.prefix);
+        key.write(&mut bytes);
+        bytes
+    }
+
+    pub fn decode(&self, value: Bytes) -> Result<V, StorageFault> {
+        let name = std::any::type_name::<V>();
+        V::decode(value).map_err(|error| StorageFault(format!("a stored {name} cannot be decoded: {error}")))
+    }
+
+    pub fn get_encoded(&self, records: &dyn Snapshot, key: impl Key) -> Result<Option<Bytes>, StorageFault> {
+        records.get(&self.key(key))
+    }
+
+    pub fn get(&self, records: &dyn Snapshot, key: impl Key) -> Result<Option<V>, StorageFault> {
+        self.get_encoded(records, key)?.map(|value| self.decode(value)).transpose()
+    }
+
+    /// The records whose keys start with `prefix`, lowest key first.
+    pub fn all(&self, records: &dyn Snapshot, prefix: impl Key) -> Result<Vec<V>, StorageFault> {
+        self.scan(records, prefix, Order::Ascending)?.collect()
+    }
+
+    pub fn scan<'a, P: Key>(
+        &'a self,
+        records: &'a dyn Snapshot,
+        prefix: P,
+        order: Order,
+    ) -> Result<impl Iterator<Item = Result<V, StorageFault>> + use<'a, V, P>, StorageFault> {
+        self.between(records, prefix, prefix, order)
+    }
+
+    /// From the first key that starts with `low` to the last that starts with `high`.
+    pub fn between<'a, L: Key, H: Key>(
+        &'a self,
+        records: &'a dyn Snapshot,
+        low: L,
+        high: H,
+        order: Order,
+    ) -> Result<impl Iterator<Item = Result<V, StorageFault>> + use<'a, V, L, H>, StorageFault> {
+        let entries = records.scan(key::span(self.key(low), self.key(high)), order)?;
+        Ok(entries.map(|entry| self.decode(entry?.1)))
+    }
+
+    pub fn put(&self, draft: &mut Draft, key: impl Key, value: &V) {
+        draft.set(self.key(key), Some(value.encode_to_vec().into()));
+    }
+
+    pub fn delete(&self, draft: &mut Draft, key: impl Key) {
+        draft.set(self.key(key), None);
+    }
+}

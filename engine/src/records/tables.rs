@@ -1,0 +1,38 @@
+//! Every table, with its key. The prefixes are part of the stored format: never change or reuse one.
+
+use howdah_proto::{model, record};
+
+use super::Table;
+
+/// No key.
+pub const CLUSTER: Table<record::Cluster> = Table::new(b'c');
+/// By job id.
+pub const JOBS: Table<record::Job> = Table::new(b'j');
+/// By job id.
+pub const SETUPS: Table<record::Setup> = Table::new(b's');
+/// By the letter of the job's kind, then its sequence number.
+pub const LISTINGS: Table<record::Listing> = Table::new(b'l');
+/// The jobs that a new leader must look at, by sequence number.
+pub const LIVE_JOBS: Table<record::JobRef> = Table::new(b'v');
+/// By `oozie.wf.external.id`.
+pub const EXTERNAL_IDS: Table<record::JobRef> = Table::new(b'x');
+/// By hash.
+pub const DEFINITIONS: Table<record::Definition> = Table::new(b'd');
+/// By hash. Apart from the definition, so that counting a use does not write the XML again.
+pub const DEFINITION_USES: Table<record::DefinitionUses> = Table::new(b'u');
+/// By job id, then name.
+pub const NODES: Table<record::Node> = Table::new(b'n');
+/// By job id, then sequence number.
+pub const EVENTS: Table<model::Event> = Table::new(b'e');
+/// By attempt id.
+pub const ATTEMPTS: Table<record::Attempt> = Table::new(b'a');
+/// By job id, then attempt id.
+pub const PLACEMENTS: Table<record::Placement> = Table::new(b'p');
+/// By worker id.
+pub const WORKERS: Table<record::Worker> = Table::new(b'w');
+/// By job id, then the sequence number of the event.
+pub const NOTIFICATIONS: Table<record::Notification> = Table::new(b'o');
+/// By user, then request id.
+pub const RECEIPTS: Table<record::Receipt> = Table::new(b'r');
+/// By time, user and request id.
+pub const RECEIPT_TIMES: Table<record::ReceiptRef> = Table::new(b't');

@@ -1,0 +1,102 @@
+//! Tests as text: a script of steps goes in, and the trace comes out.
+
+use std::time::Duration;
+
+use howdah_proto::api::control_request::{self as control, Operation};
+use howdah_proto::api::{self, submit_request::Mode};
+use howdah_proto::model::Property;
+use howdah_proto::worker::{self, outcome::Ending};
+
+use super::Rig;
+use crate::{Reply, Request, views};
+
+impl Rig {
+    /// Runs steps that are separated by `;`, and takes the trace since the last call. Jobs are named `W1`, `W2` and so
+    /// on, and a step that names none means the first.
+    pub fn play(&mut self, script: &str) -> String {
+        for step in script.split(';').map(str::trim).filter(|step| !step.is_empty()) {
+            let mut words: Vec<&str> = step.split_whitespace().collect();
+            let verb = words.remove(0);
+            let names = self.names();
+            let named = words.first().and_then(|word| names.iter().find(|(_, name)| name == word));
+            let job = named.or(names.first()).map(|(id, _)| id.clone()).unwrap_or_default();
+            self.step(verb, job, &words[usize::from(named.is_some())..]);
+        }
+        let trace = std::mem::take(&mut self.trace);
+        self.names().iter().fold(trace, |trace, (id, name)| trace.replace(id, name))
+    }
+
+    fn names(&self) -> Vec<(String, String)> {
+        let name = |job: &howdah_proto::record::Job| format!("{}{}", &job.id[job.id.len() - 1..], job.sequence);
+        self.jobs().iter().map(|job| (job.id.clone(), name(job))).collect()
+    }
+
+    fn step(&mut self, verb: &str, job: String, words: &[&str]) {
+        match (verb, words) {
+            ("run", _) => self.submit(Mode::Start, words),
+            ("submit", _) => self.submit(Mode::Submit, words),
+            ("dryrun", _) => self.submit(Mode::DryRun, words),
+            ("start", []) => self.control(job, Operation::Start(control::Start {})),
+            ("suspend", []) => self.control(job, Operation::Suspend(control::Suspend {})),
+            ("resume", []) => self.control(job, Operation::Resume(control::Resume {})),
+            ("kill", []) => self.control(job, Operation::Kill(control::Kill {})),
+            ("rerun", _) => self.control(job, Operation::Rerun(control::Rerun { properties: properties(words) })),
+            ("ok", [node]) => self.finish(node, Ending::Succeeded, "", None),
+            ("ok", [node, output]) => self.finish(node, Ending::Succeeded, "", Some(output)),
+            ("error", [node, code]) => self.finish(node, Ending::ProgramFailed, code, None),
+            ("transient", [node, code]) => self.finish(node, Ending::Transient, code, None),
+            ("fatal", [node, code]) => self.finish(node, Ending::Failed, code, None),
+            ("wait", [seconds]) => self.advance_to(self.now + Duration::from_secs(seconds.parse().unwrap())),
+            ("touch", [path]) => drop(self.files.contents.insert(path.to_string(), String::new())),
+            ("hang", [path]) => self.files.unreachable = Some(path.to_string()),
+            ("unhang", []) => self.files.unreachable = None,
+            ("cutoff", []) => self.is_cut_off = true,
+            ("failover", []) => self.fail_over(),
+            ("connect", []) => self.connect(),
+            ("disconnect", []) => self.disconnect(),
+            ("quiet", []) => self.trace.clear(),
+            ("why", []) => {
+                let view = views::job(&self.stored, &api::GetJobRequest { id: job, ..Default::default() }).unwrap();
+                self.note(&format!("why: {}", view.reason));
+            }
+            _ => panic!("no such step: {verb} {words:?}"),
+        }
+    }
+
+    fn submit(&mut self, mode: Mode, words: &[&str]) {
+        let mut properties = properties(words);
+        if !properties.iter().any(|property| property.name.ends_with(".application.path")) {
+            properties.push(Property::new("oozie.wf.application.path", "/app"));
+        }
+        let request_id = words.iter().find_map(|word| word.strip_prefix('#')).unwrap_or_default().to_owned();
+        let request = api::SubmitRequest { request_id, user: "alice".into(), properties, mode: mode.into() };
+        self.trace_reply(Request::Submit(request));
+    }
+
+    fn control(&mut self, job_id: String, operation: Operation) {
+        let request =
+            api::ControlRequest { user: "alice".into(), job_id, operation: Some(operation), ..Default::default() };
+        self.trace_reply(Request::Control(request));
+    }
+
+    fn trace_reply(&mut self, request: Request) {
+        match self.request(request) {
+            Some(Err(rejection)) => self.note(&format!("refused: {rejection}")),
+            Some(Ok(Reply::Submit(reply))) if !reply.dry_run.is_empty() => self.note(&reply.dry_run),
+            Some(Ok(_)) => {}
+            None => self.note("no reply"),
+        }
+    }
+
+    fn finish(&mut self, node: &str, ending: Ending, code: &str, output: Option<&str>) {
+        let running = self.running().into_iter().find(|attempt| attempt.node == node);
+        let attempt = running.unwrap_or_else(|| panic!("{node} is not running:\n{}", self.trace));
+        let (error_code, captured_output) = (code.to_owned(), output.map(str::to_owned));
+        let outcome = worker::Outcome { ending: ending.into(), error_code, captured_output, ..Default::default() };
+        self.report(&attempt.attempt_id, outcome);
+    }
+}
+
+fn properties(words: &[&str]) -> Vec<Property> {
+    words.iter().filter_map(|word| word.split_once('=')).map(|(name, value)| Property::new(name, value)).collect()
+}

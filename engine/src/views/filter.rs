@@ -1,0 +1,101 @@
+//! Oozie's filter for lists of jobs: `user=alice;status=RUNNING;status=PREP`.
+
+use howdah_common::code::Code;
+use howdah_common::diagnostic::{Diagnostic, Diagnostics, excerpt};
+use howdah_common::time::Timestamp;
+use howdah_proto::model::JobStatus;
+use howdah_proto::record;
+
+use crate::messages::Rejection;
+
+const NAMES: [&str; 9] =
+    ["user", "name", "id", "group", "status", "text", "startcreatedtime", "endcreatedtime", "sortby"];
+
+/// Repeats of one name are alternatives. Different names must all hold.
+#[derive(Default)]
+pub struct Filter {
+    users: Vec<String>,
+    names: Vec<String>,
+    ids: Vec<String>,
+    statuses: Vec<JobStatus>,
+    text: Option<String>,
+    created_from: Option<i64>,
+    created_until: Option<i64>,
+    pub sorts_by_change: bool,
+}
+
+impl Filter {
+    pub fn parse(text: &str, now: Timestamp) -> Result<Self, Rejection> {
+        let mut filter = Self::default();
+        let terms = text.split(';').filter(|term| !term.is_empty());
+        Diagnostics::check(terms.filter_map(|term| filter.add(term, now).err()))?;
+        Ok(filter)
+    }
+
+    fn add(&mut self, term: &str, now: Timestamp) -> Result<(), Diagnostic> {
+        let fault = |cause: &str| Diagnostic::error(Code::E0420, format!("the filter \"{}\" {cause}", excerpt(term)));
+        let (name, value) = term
+            .split_once('=')
+            .filter(|(_, value)| !value.is_empty() && !value.contains('='))
+            .ok_or_else(|| fault("is not NAME=VALUE"))?;
+        let time = || {
+            let remedy = "write it as 2024-01-31T12:00Z, or as -2d, -3h or -30m";
+            moment(value, now).ok_or_else(|| fault("has no valid time").with_remedy(remedy))
+        };
+        match name.to_ascii_lowercase().as_str() {
+            "user" => self.users.push(value.to_owned()),
+            "name" => self.names.push(value.to_owned()),
+            "id" => self.ids.push(value.to_owned()),
+            "group" => {}
+            "status" => {
+                let unknown = || fault("has no such status").with_remedy("write a status in capitals, such as RUNNING");
+                self.statuses.push(JobStatus::from_name(value).ok_or_else(unknown)?);
+            }
+            "text" if self.text.is_some() => return Err(fault("is a second text").with_remedy("give one text")),
+            "text" => self.text = Some(value.to_owned()),
+            "startcreatedtime" => self.created_from = Some(time()?),
+            "endcreatedtime" => self.created_until = Some(time()?),
+            "sortby" if value.eq_ignore_ascii_case("createdtime") => self.sorts_by_change = false,
+            "sortby" if value.eq_ignore_ascii_case("lastmodifiedtime") => self.sorts_by_change = true,
+            "sortby" => return Err(fault("has no such order").with_remedy("use createdtime or lastmodifiedtime")),
+            _ => {
+                let known = format!("use one of {}", NAMES.join(", "));
+                return Err(fault("has an unknown name").with_remedy(known).suggesting(name, NAMES));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn only_by_status(&self) -> bool {
+        [&self.users, &self.names, &self.ids].iter().all(|values| values.is_empty())
+            && self.text.is_none()
+            && self.created_from.or(self.created_until).is_none()
+    }
+
+    pub fn admits(&self, status: JobStatus) -> bool {
+        self.statuses.is_empty() || self.statuses.contains(&status)
+    }
+
+    pub fn matches(&self, job: &record::Listing) -> bool {
+        let exact = [(&self.users, &job.user), (&self.names, &job.name), (&self.ids, &job.id)];
+        exact.iter().all(|(values, value)| values.is_empty() || values.contains(value))
+            && self.admits(job.status())
+            && self
+                .text
+                .as_ref()
+                .is_none_or(|text| job.name.contains(text) || job.user.contains(text) || job.id == *text)
+            && self.created_from.is_none_or(|from| job.created_time >= from)
+            && self.created_until.is_none_or(|until| job.created_time <= until)
+    }
+}
+
+/// `2024-01-31T12:00Z`, or a number of days, hours or minutes from now.
+fn moment(text: &str, now: Timestamp) -> Option<i64> {
+    for (suffix, unit_minutes) in [('d', 1440), ('h', 60), ('m', 1)] {
+        if let Some(count) = text.strip_suffix(suffix) {
+            return Some(now.millis() + i64::from(count.parse::<i32>().ok()?) * unit_minutes * 60_000);
+        }
+    }
+    let time = chrono::NaiveDateTime::parse_from_str(text, "%Y-%m-%dT%H:%MZ").ok()?;
+    Some(time.and_utc().timestamp_millis())
+}

@@ -1,0 +1,78 @@
+//! Lists of jobs, newest first.
+
+use howdah_common::id::JobKind;
+use howdah_common::time::Timestamp;
+use howdah_proto::{api, model, record};
+
+use super::filter::Filter;
+use super::{ViewError, summary};
+use crate::jobs;
+use crate::records::{EXTERNAL_IDS, JOBS, LISTINGS, Order, Snapshot, StorageFault};
+
+const DEFAULT_PAGE_JOBS: usize = 50;
+const MAX_PAGE_JOBS: usize = 10_000;
+
+pub fn list(records: &dyn Snapshot, request: &api::ListJobsRequest, now: Timestamp) -> Result<api::JobList, ViewError> {
+    let (total, ids) = if request.external_id.is_empty() {
+        page(records, request, &Filter::parse(&request.filter, now)?)?
+    } else {
+        let ids = Vec::from_iter(EXTERNAL_IDS.get(records, &request.external_id)?.map(|job| job.id));
+        (ids.len() as u64, ids)
+    };
+    let mut jobs = Vec::with_capacity(ids.len());
+    for id in &ids {
+        jobs.extend(JOBS.get(records, id)?.map(|job| summary(records, &job)).transpose()?);
+    }
+    Ok(api::JobList { total, jobs })
+}
+
+/// How many jobs match, and the ids of those on the page.
+fn page(
+    records: &dyn Snapshot,
+    request: &api::ListJobsRequest,
+    filter: &Filter,
+) -> Result<(u64, Vec<String>), StorageFault> {
+    let kind = match request.kind() {
+        model::JobKind::Unspecified | model::JobKind::Workflow => JobKind::Workflow,
+        model::JobKind::Coordinator => JobKind::Coordinator,
+        model::JobKind::Bundle => JobKind::Bundle,
+    };
+    let limit = if request.limit == 0 { DEFAULT_PAGE_JOBS } else { MAX_PAGE_JOBS.min(request.limit as usize) };
+    let wanted = u64::from(request.skip)..u64::from(request.skip) + limit as u64;
+    // Where the census knows the total, the scan can stop at the page's end and not at the oldest job.
+    let counted = filter.only_by_status().then(|| jobs::count(records, kind, |status| filter.admits(status)));
+    let counted = counted.transpose()?;
+
+    let listings = LISTINGS.scan(records, kind.letter(), Order::Descending)?;
+    let mut matches = listings.filter(|listing| listing.as_ref().map_or(true, |listing| filter.matches(listing)));
+    let mut by_change;
+    let matches: &mut dyn Iterator<Item = _> = if filter.sorts_by_change {
+        by_change = sorted_by_change(records, matches)?.into_iter().map(Ok);
+        &mut by_change
+    } else {
+        &mut matches
+    };
+    let (mut seen, mut ids) = (0, Vec::new());
+    while counted.is_none_or(|total| seen < total.min(wanted.end))
+        && let Some(listing) = matches.next().transpose()?
+    {
+        if wanted.contains(&seen) {
+            ids.push(listing.id);
+        }
+        seen += 1;
+    }
+    Ok((counted.unwrap_or(seen), ids))
+}
+
+fn sorted_by_change(
+    records: &dyn Snapshot,
+    listings: impl Iterator<Item = Result<record::Listing, StorageFault>>,
+) -> Result<Vec<record::Listing>, StorageFault> {
+    let mut timed = Vec::new();
+    for listing in listings {
+        let listing = listing?;
+        timed.push((JOBS.get(records, &listing.id)?.unwrap_or_default().modified_time, listing));
+    }
+    timed.sort_by_key(|(modified, _)| std::cmp::Reverse(*modified));
+    Ok(timed.into_iter().map(|(_, listing)| listing).collect())
+}

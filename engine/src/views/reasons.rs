@@ -1,0 +1,90 @@
+//! Why a job or node has not ended, in words. It is worked out from the records when asked, so it is never stale.
+
+use std::cell::OnceCell;
+
+use howdah_common::time::Timestamp;
+use howdah_proto::model::JobStatus;
+use howdah_proto::record::{self, node::Phase};
+
+use crate::fleet::Needs;
+use crate::records::{ATTEMPTS, JOBS, NODES, Order, Snapshot, StorageFault, WORKERS};
+
+const MAX_NODES_NAMED: usize = 3;
+
+pub struct Reasons<'a> {
+    records: &'a dyn Snapshot,
+    workers: OnceCell<Result<Vec<record::Worker>, StorageFault>>,
+}
+
+impl<'a> Reasons<'a> {
+    pub fn new(records: &'a dyn Snapshot) -> Self {
+        Self { records, workers: OnceCell::new() }
+    }
+
+    pub fn of_job(&self, job: &record::Job) -> Result<String, StorageFault> {
+        match (job.status(), &job.detail) {
+            (JobStatus::Prep, _) => Ok("submitted, and waits to be started".to_owned()),
+            (JobStatus::Suspended, _) => Ok(format!("{}; waits to be resumed", job.suspension)),
+            (JobStatus::Running, Some(record::job::Detail::Workflow(state))) => self.of_open_nodes(job, state),
+            _ => Ok(String::new()),
+        }
+    }
+
+    fn of_open_nodes(&self, job: &record::Job, state: &record::Workflow) -> Result<String, StorageFault> {
+        let (mut parts, open) = (Vec::new(), state.nodes_open as usize);
+        let mut nodes = NODES.scan(self.records, &job.id, Order::Ascending)?;
+        while parts.len() < open.min(MAX_NODES_NAMED)
+            && let Some(node) = nodes.next().transpose()?
+        {
+            if !node.status().has_ended() {
+                parts.push(format!("{} {}", node.name, self.of_node(job, &node)?));
+            }
+        }
+        if open > parts.len() {
+            parts.push(format!("{} more nodes have not ended", open - parts.len()));
+        }
+        Ok(parts.join("; "))
+    }
+
+    /// Reads on from the node's name.
+    pub fn of_node(&self, job: &record::Job, node: &record::Node) -> Result<String, StorageFault> {
+        let suspended = job.status() == JobStatus::Suspended;
+        let fault = node.fault();
+        Ok(match &node.phase {
+            None | Some(Phase::Ended(_)) => String::new(),
+            Some(Phase::Reached(_)) if suspended => "starts when the job is resumed".to_owned(),
+            Some(Phase::Reached(_)) => "is starting, and waits for the files that it names to be read".to_owned(),
+            Some(Phase::Done(_)) if suspended => "is done, and goes on when the job is resumed".to_owned(),
+            Some(Phase::Done(_)) => "is done, and is about to go on".to_owned(),
+            Some(Phase::Held(_)) => format!("starts again when the job is resumed, after: {fault}"),
+            Some(Phase::Pausing(pause)) => {
+                let condition = if suspended { " if the job is resumed by then" } else { "" };
+                format!("is retried at {}{condition}, after: {fault}", Timestamp::from_millis(pause.until))
+            }
+            Some(Phase::Delegated(_)) => {
+                let child = JOBS.get(self.records, &node.external_id)?.unwrap_or_default();
+                format!("waits for the sub-workflow {}, which is {}", node.external_id, child.status())
+            }
+            Some(Phase::Dispatched(_)) => self.of_attempt(node.attempt_id(), suspended)?,
+        })
+    }
+
+    fn of_attempt(&self, id: &str, suspended: bool) -> Result<String, StorageFault> {
+        let attempt = ATTEMPTS.get(self.records, id)?.unwrap_or_default();
+        let workers = self.workers.get_or_init(|| WORKERS.all(self.records, ())).as_ref().map_err(Clone::clone)?;
+        if let Some(worker) = workers.iter().find(|worker| worker.id == attempt.worker_id) {
+            return Ok(match worker.silent_since.map(Timestamp::from_millis) {
+                None => format!("runs on the worker {}", worker.name),
+                Some(since) => format!("is with the worker {}, which has been unreachable since {since}", worker.name),
+            });
+        }
+        let assignment = attempt.assignment.unwrap_or_default();
+        let needs = Needs::of(&assignment);
+        let connected = needs.suited(workers.iter(), |worker| worker).filter(|worker| worker.silent_since.is_none());
+        Ok(match connected.map(|worker| u64::from(worker.slots)).reduce(|a, b| a + b) {
+            _ if suspended => "is queued, and starts when the job is resumed".to_owned(),
+            None => format!("waits for a worker: none that runs {} actions is connected", assignment.action_type),
+            Some(slots) => format!("waits for a free slot: all {slots} are in use"),
+        })
+    }
+}

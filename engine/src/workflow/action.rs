@@ -1,0 +1,162 @@
+//! Turns an action into an attempt for a worker, and takes in how that ended.
+
+use howdah_common::configuration::Configuration;
+use howdah_common::properties;
+use howdah_common::workflow::{self as language, Body, File};
+use howdah_proto::ASSIGNMENT_VERSION;
+use howdah_proto::model::{JobStatus, NodeStatus, Property};
+use howdah_proto::record::{self, node::Phase};
+use howdah_proto::worker::{self, Assignment, outcome::Ending};
+
+use super::child::SUB_WORKFLOW;
+use super::ending::{Halt, Mishap};
+use super::flow::{Flow, Program};
+use crate::definitions::MAX_CONFIGURATION_BYTES;
+use crate::facts::FaultKind;
+use crate::turn::Outcome;
+use crate::{fleet, jobs};
+
+/// Oozie runs these in its server, at once. Workers run them outside their slots.
+fn is_immediate(action_type: &str) -> bool {
+    matches!(action_type, "fs" | "email")
+}
+
+impl Flow<'_, '_> {
+    pub fn start_action(&mut self, program: &Program, written: &language::Node, mut node: record::Node) -> Outcome {
+        node.tries.push(record::node::Try { start_time: self.turn.now.millis(), ..Default::default() });
+        (node.error_code, node.error_message, node.stderr_tail, node.external_status) = Default::default();
+        let started = self.evaluate(program, written, &mut node).and_then(|body| match node.r#type.as_str() {
+            SUB_WORKFLOW => self.start_child(program, &body, &mut node),
+            _ => self.dispatch(program, written, &body, &mut node),
+        });
+        started.or_else(|halt| self.suffer(node, halt.mishap()?))
+    }
+
+    /// Evaluates the node's XML once: a retry keeps the first attempt's values.
+    pub fn evaluate(&self, program: &Program, written: &language::Node, node: &mut record::Node) -> Result<Body, Halt> {
+        if !node.evaluated {
+            node.conf = self.in_scope(program, &node.name, |job, scope| job.evaluate(written, scope))?;
+            node.evaluated = true;
+        }
+        Ok(Body::parse(written, &node.conf)?)
+    }
+
+    fn dispatch(
+        &mut self,
+        program: &Program,
+        written: &language::Node,
+        body: &Body,
+        node: &mut record::Node,
+    ) -> Result<(), Halt> {
+        let captured = &program.captured;
+        let is_setting = |(name, _): &(&str, &str)| name.starts_with("oozie.") || name.starts_with("howdah.");
+        let job_settings =
+            captured.properties.iter().filter(is_setting).map(|(name, value)| Property::new(name, value));
+        let assignment = Assignment {
+            version: ASSIGNMENT_VERSION,
+            job_id: self.job.id.clone(),
+            job_name: self.job.name.clone(),
+            node: node.name.clone(),
+            user: self.job.user.clone(),
+            action_type: node.r#type.clone(),
+            action_xml: node.conf.clone(),
+            configuration: jobs::properties(&self.configuration(program, written, body)?),
+            app_folder: captured.folder.clone(),
+            libraries: captured.libraries.clone(),
+            job_settings: job_settings.collect(),
+            earlier_attempts: node
+                .tries
+                .iter()
+                .filter(|it| !it.attempt_id.is_empty())
+                .count()
+                .try_into()
+                .unwrap_or(u32::MAX),
+            takes_slot: !is_immediate(&node.r#type),
+            ..Default::default()
+        };
+        let id = fleet::queue(self.turn, &mut self.job, assignment);
+        let tracker =
+            ["resource-manager", "job-tracker", "host"].iter().find_map(|name| body.element().child_text(name));
+        (node.external_id, node.tracker_uri) = if is_immediate(&node.r#type) {
+            ("-".into(), "-".into())
+        } else {
+            (id.clone(), tracker.unwrap_or_default())
+        };
+        if let Some(this_try) = node.tries.last_mut() {
+            this_try.attempt_id = id;
+        }
+        node.external_status = NodeStatus::Running.to_string();
+        node.phase = Some(Phase::Dispatched(record::node::Dispatched {}));
+        self.put(node);
+        Ok(())
+    }
+
+    fn configuration(&self, program: &Program, written: &language::Node, body: &Body) -> Result<Configuration, Halt> {
+        let (paths, facts) = (body.job_xml_paths(&program.captured.folder), self.turn.facts);
+        let answers: Vec<_> =
+            paths.iter().map(|path| facts.content(&self.job.user, path, MAX_CONFIGURATION_BYTES)).collect();
+        let mut files = Vec::new();
+        for (name, answer) in paths.iter().zip(answers) {
+            let bytes = answer?.map_err(|fault| match fault.kind {
+                FaultKind::Denied => Mishap::coded(Ending::NonTransient, "JA002", fault),
+                FaultKind::Unreachable => Mishap::coded(Ending::Transient, "JA009", fault),
+                FaultKind::TooLarge | FaultKind::Other => Mishap::coded(Ending::Error, "JA008", fault),
+            })?;
+            files.push(File { name, bytes: bytes.ok_or_else(|| body.missing_job_xml(name))? });
+        }
+        let mut configuration =
+            self.in_scope(program, &written.name, |job, scope| job.configuration(body, &files, scope))?;
+        if let Some(action) = written.action() {
+            let credentials = program.job(self.turn.settings).credentials(action)?;
+            configuration.extend(credentials.into_iter().flat_map(|credential| credential.properties));
+        }
+        Ok(configuration)
+    }
+
+    /// The node that waits for this attempt.
+    fn node_of(&self, assignment: &Assignment) -> Outcome<Option<record::Node>> {
+        let waits = |node: &record::Node| {
+            matches!(node.phase, Some(Phase::Dispatched(_))) && node.attempt_id() == assignment.attempt_id
+        };
+        Ok(self.node(&assignment.node)?.filter(waits))
+    }
+
+    pub fn launch(&mut self, assignment: &Assignment, worker: &str) -> Outcome<bool> {
+        let Some(node) = self.node_of(assignment)?.filter(|_| self.job.status() == JobStatus::Running) else {
+            return Ok(false);
+        };
+        self.record(&node, &format!("runs on {worker}, as attempt {}", assignment.attempt_id));
+        if !is_immediate(&node.r#type) {
+            self.announce(&node)?;
+        }
+        Ok(true)
+    }
+
+    pub fn take_outcome(&mut self, assignment: &Assignment, outcome: worker::Outcome) -> Outcome {
+        let Some(mut node) = self.node_of(assignment)? else { return Ok(()) };
+        let mut ending = outcome.ending();
+        (node.error_code, node.error_message) = (outcome.error_code, outcome.error_message);
+        (node.stderr_tail, node.child_ids, node.stats) = (outcome.stderr_tail, outcome.child_ids, outcome.stats);
+        let is_launched = !is_immediate(&node.r#type) && node.r#type != "ssh";
+        node.external_status = match ending {
+            Ending::Succeeded if is_launched => "SUCCEEDED",
+            Ending::Succeeded => "OK",
+            Ending::ProgramFailed | Ending::Killed if is_launched => "FAILED/KILLED",
+            _ => "ERROR",
+        }
+        .to_owned();
+        match outcome.captured_output.map(|text| properties::parse("the captured output", &text)) {
+            Some(Ok(captured)) => node.data = properties::write(&captured, self.turn.now),
+            Some(Err(problems)) => {
+                let fault = problems.first();
+                let line = fault.position.map_or(1, |position| position.line);
+                node.error_code = "IllegalArgumentException".to_owned();
+                node.error_message = format!("line {line} of the captured output: {}; {}", fault.message, fault.remedy);
+                ending = Ending::Failed;
+            }
+            None => {}
+        }
+        self.note_done(node, ending);
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! Answers the engine's questions about files.
+
+use howdah_engine::{About, Ask, Fact, FaultKind, FileFault, FileStatus, Input, Question};
+use howdah_filesystems::{Error, ErrorKind, FileSystems, Status, Uri, glob};
+
+use super::{Inbox, Mail};
+
+const MAX_GLOB_MATCHES: usize = 50_000;
+
+/// Every call on a file system has a time limit, so the answer always comes.
+pub fn start(files: FileSystems, ask: Ask, inbox: Inbox) {
+    tokio::spawn(async move {
+        let answer = look(&files, &ask.question).await.map_err(fault);
+        // If the leadership has ended, the next one asks again.
+        _ = inbox.send(Mail::Input(Input::Answer(ask.id, answer)));
+    });
+}
+
+async fn look(files: &FileSystems, question: &Question) -> Result<Fact, Error> {
+    let path = files.qualify(&Uri::parse(&question.path)?);
+    let system = files.open(&path, &question.user)?;
+    let found = match question.about {
+        About::Status => Vec::from_iter(system.find(&path).await?),
+        About::Matches => glob(&*system, &path, MAX_GLOB_MATCHES).await?,
+        About::Children => if_present(system.list(&path).await)?.unwrap_or_default(),
+        About::Content { max_bytes } => return if_present(system.read(&path, max_bytes).await).map(Fact::Content),
+    };
+    Ok(Fact::Files(found.iter().map(status).collect()))
+}
+
+fn if_present<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    result.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
+}
+
+fn status(status: &Status) -> FileStatus {
+    let (bytes, block_bytes) = (status.size_bytes, status.block_size_bytes);
+    FileStatus { uri: status.uri.to_string(), is_folder: status.is_folder(), bytes, block_bytes }
+}
+
+fn fault(error: Error) -> FileFault {
+    let kind = match error.kind {
+        ErrorKind::Denied => FaultKind::Denied,
+        ErrorKind::Unreachable => FaultKind::Unreachable,
+        ErrorKind::TooLarge => FaultKind::TooLarge,
+        _ => FaultKind::Other,
+    };
+    FileFault { kind, message: error.to_string() }
+}

@@ -1,0 +1,143 @@
+//! A running master: its parts put together, and served on one port.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::serve::{Listener, ListenerExt};
+use howdah_common::settings::Settings;
+use howdah_engine::StorageFault;
+use howdah_filesystems::FileSystems;
+use howdah_proto::MAX_MESSAGE_BYTES;
+use howdah_proto::api::jobs_server::JobsServer;
+use howdah_proto::worker::workers_server::WorkersServer;
+use hyper_util::rt::TokioIo;
+use tokio::io::DuplexStream;
+use tokio::net::TcpListener;
+use tokio::sync::{mpsc, watch};
+use tonic::server::NamedService;
+use tonic::transport::{Channel, Endpoint};
+
+use crate::consensus::{self, Consensus};
+use crate::leader::Leader;
+use crate::rest;
+use crate::service::Service;
+
+const PIPE_BYTES: usize = 256 << 10;
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub id: u64,
+    /// The `host:port` of every master, this one included.
+    pub peers: BTreeMap<u64, String>,
+    pub data: PathBuf,
+    pub settings: Settings,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Consensus(#[from] consensus::StartError),
+    #[error(transparent)]
+    Storage(#[from] StorageFault),
+    #[error("cannot start the engine's thread: {0}")]
+    Thread(io::Error),
+}
+
+#[derive(Clone)]
+pub struct Master {
+    consensus: Consensus,
+    leader: Leader,
+    routes: axum::Router,
+    pipes: mpsc::UnboundedSender<DuplexStream>,
+    is_shut_down: watch::Sender<bool>,
+}
+
+impl Master {
+    /// Opens the data folder and joins the group. It opens no port: see [`Self::serve`] and [`Self::channel`].
+    pub async fn start(options: Options) -> Result<Self, StartError> {
+        let Options { id, peers, data, settings } = options.clone();
+        let consensus = Consensus::start(consensus::Options { id, peers, data }).await?;
+        howdah_engine::check_version(&consensus.store().read().map_err(StorageFault::from)?)?;
+        let leader = Leader::start(consensus.clone(), Arc::new(settings), FileSystems::new());
+        let leader = leader.map_err(StartError::Thread)?;
+        let routes = routes(Service::new(&options, consensus.clone(), leader.clone()), &consensus);
+        let (pipes, incoming) = mpsc::unbounded_channel();
+        let master = Self { consensus, leader, routes, pipes, is_shut_down: watch::Sender::new(false) };
+        let serving = master.clone();
+        tokio::spawn(async move { serving.serve_on(Pipes(incoming)).await });
+        Ok(master)
+    }
+
+    /// Serves gRPC and REST until [`Self::shutdown`].
+    pub async fn serve(&self, listener: TcpListener) -> io::Result<()> {
+        // Without this, every small message of a step could wait 40 ms for an acknowledgement.
+        self.serve_on(listener.tap_io(|connection| _ = connection.set_nodelay(true))).await
+    }
+
+    async fn serve_on(&self, listener: impl Listener<Addr: std::fmt::Debug>) -> io::Result<()> {
+        let mut is_shut_down = self.is_shut_down.subscribe();
+        tokio::select! {
+            result = axum::serve(listener, self.routes.clone()).into_future() => result,
+            _ = is_shut_down.wait_for(|is| *is) => Ok(()),
+        }
+    }
+
+    /// A new gRPC connection to this master, within the process.
+    pub fn channel(&self) -> Channel {
+        let pipes = self.pipes.clone();
+        Endpoint::from_static("http://master").connect_with_connector_lazy(tower::service_fn(move |_| {
+            let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
+            let sent = pipes.send(theirs).map_err(|_| io::Error::from(io::ErrorKind::ConnectionRefused));
+            std::future::ready(sent.map(|()| TokioIo::new(ours)))
+        }))
+    }
+
+    /// Resolves with the cause once a fault of its storage has stopped this master.
+    pub async fn stopped(&self) -> String {
+        tokio::select! {
+            cause = self.consensus.stopped() => cause,
+            cause = self.leader.failed() => cause,
+        }
+    }
+
+    /// Hands over the leadership. Running actions go on, and report to the next leader.
+    pub async fn shutdown(&self) {
+        self.leader.shutdown().await;
+        self.consensus.shutdown().await;
+        self.is_shut_down.send_replace(true);
+    }
+}
+
+fn routes(service: Service, consensus: &Consensus) -> axum::Router {
+    fn path<S: NamedService>(_: &S) -> String {
+        format!("/{}/{{method}}", S::NAME)
+    }
+    let jobs = JobsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let workers = WorkersServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let raft = consensus.service();
+    rest::router(Arc::new(service))
+        .route_service(&path(&jobs), jobs)
+        .route_service(&path(&workers), workers)
+        .route_service(&path(&raft), raft)
+}
+
+/// Connections from within the process.
+struct Pipes(mpsc::UnboundedReceiver<DuplexStream>);
+
+impl Listener for Pipes {
+    type Io = DuplexStream;
+    type Addr = ();
+
+    async fn accept(&mut self) -> (DuplexStream, ()) {
+        match self.0.recv().await {
+            Some(pipe) => (pipe, ()),
+            None => std::future::pending().await,
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<()> {
+        Ok(())
+    }
+}

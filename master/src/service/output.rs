@@ -1,0 +1,152 @@
+//! Streams an attempt's output from the worker that has it.
+//!
+//! Workers open no port, so each keeps a stream open to every master, and the master asks over that.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream;
+use howdah_engine::views::{self, Whereabouts};
+use howdah_proto::api::{OutputChunk, ReadOutputRequest};
+use howdah_proto::record::Placement;
+use howdah_proto::worker::{OutputAnswer, OutputMessage, OutputQuery, output_message};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::codegen::BoxStream;
+use tonic::{Status, Streaming};
+
+use super::{Service, unavailable};
+
+const MAX_CHUNK_BYTES: u32 = 256 << 10;
+/// How long a worker holds a question open while the attempt prints nothing.
+const FOLLOW_WAIT_MS: u32 = 5000;
+/// On top of that. It also covers a worker that is dialling again.
+const ANSWER_WAIT: Duration = Duration::from_secs(5);
+/// Between looks for an attempt that has not reached its worker yet.
+const ARRIVAL_PAUSE: Duration = Duration::from_millis(20);
+
+type Link = mpsc::UnboundedSender<(OutputQuery, oneshot::Sender<OutputAnswer>)>;
+
+/// The open streams, by worker id.
+#[derive(Default)]
+pub struct Links(watch::Sender<HashMap<String, Link>>);
+
+impl Links {
+    pub async fn accept(self: Arc<Self>, mut from_worker: Streaming<OutputMessage>) -> BoxStream<OutputQuery> {
+        let (to_worker, queries) = mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            let Ok(Some(OutputMessage { message: Some(output_message::Message::WorkerId(id)) })) =
+                from_worker.message().await
+            else {
+                return;
+            };
+            let (link, questions) = mpsc::unbounded_channel();
+            self.0.send_modify(|links| drop(links.insert(id, link)));
+            relay(from_worker, to_worker, questions).await;
+            self.0.send_modify(|links| links.retain(|_, link| !link.is_closed()));
+        });
+        Box::pin(UnboundedReceiverStream::new(queries))
+    }
+
+    /// `None` if the worker is not connected or does not answer.
+    async fn ask(&self, worker: &str, query: OutputQuery) -> Option<OutputAnswer> {
+        let patience = ANSWER_WAIT + Duration::from_millis(query.wait_ms.into());
+        let exchange = async {
+            let (answer, answered) = oneshot::channel();
+            let mut links = self.0.subscribe();
+            let is_open = |links: &HashMap<String, Link>| links.get(worker).is_some_and(|link| !link.is_closed());
+            links.wait_for(is_open).await.ok()?.get(worker)?.send((query, answer)).ok()?;
+            answered.await.ok()
+        };
+        tokio::time::timeout(patience, exchange).await.ok()?
+    }
+}
+
+/// Matches answers to questions, until the stream breaks or a newer one replaces it.
+async fn relay(
+    mut from_worker: Streaming<OutputMessage>,
+    to_worker: mpsc::UnboundedSender<Result<OutputQuery, Status>>,
+    mut questions: mpsc::UnboundedReceiver<(OutputQuery, oneshot::Sender<OutputAnswer>)>,
+) -> Option<()> {
+    let mut waiting: HashMap<u64, oneshot::Sender<OutputAnswer>> = HashMap::new();
+    let mut query_id = 0;
+    loop {
+        tokio::select! {
+            question = questions.recv() => {
+                let (query, asker) = question?;
+                query_id += 1;
+                waiting.retain(|_, asker| !asker.is_closed());
+                waiting.insert(query_id, asker);
+                to_worker.send(Ok(OutputQuery { query_id, ..query })).ok()?;
+            }
+            message = from_worker.message() => {
+                if let Some(output_message::Message::Answer(answer)) = message.ok()??.message {
+                    _ = waiting.remove(&answer.query_id).map(|asker| asker.send(answer));
+                }
+            }
+        }
+    }
+}
+
+struct Cursor {
+    service: Service,
+    request: ReadOutputRequest,
+    whereabouts: Whereabouts,
+    complete: bool,
+}
+
+/// An unknown attempt is refused by the call, not by the stream.
+pub async fn stream(service: Service, request: ReadOutputRequest) -> Result<BoxStream<OutputChunk>, Status> {
+    let whereabouts = locate(&service, &request).await?;
+    Ok(Box::pin(stream::try_unfold(Cursor { service, request, whereabouts, complete: false }, Cursor::next_chunk)))
+}
+
+async fn locate(service: &Service, request: &ReadOutputRequest) -> Result<Whereabouts, Status> {
+    let attempt = request.attempt_id.clone();
+    service.read(move |records| views::whereabouts(records, &attempt)).await
+}
+
+impl Cursor {
+    async fn next_chunk(mut self) -> Result<Option<(OutputChunk, Self)>, Status> {
+        while !self.complete {
+            let answer = match &self.whereabouts {
+                Whereabouts::Queued => None,
+                Whereabouts::Running(worker) | Whereabouts::Ended(worker) => self.ask(worker).await?,
+            };
+            let Some(answer) = answer else {
+                if !self.may_grow() {
+                    break;
+                }
+                tokio::time::sleep(ARRIVAL_PAUSE).await;
+                self.whereabouts = locate(&self.service, &self.request).await?;
+                continue;
+            };
+            self.complete = answer.complete || (answer.data.is_empty() && !self.request.follow);
+            if !answer.data.is_empty() {
+                let chunk = OutputChunk { offset: self.request.offset, data: answer.data };
+                self.request.offset += chunk.data.len() as u64;
+                return Ok(Some((chunk, self)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn may_grow(&self) -> bool {
+        self.request.follow && !matches!(self.whereabouts, Whereabouts::Ended(_))
+    }
+
+    /// `None` if there is nothing to be had for now.
+    async fn ask(&self, worker: &Placement) -> Result<Option<OutputAnswer>, Status> {
+        let ReadOutputRequest { attempt_id, stream, offset, follow, .. } = self.request.clone();
+        let wait_ms = if follow { FOLLOW_WAIT_MS } else { 0 };
+        let query = OutputQuery { query_id: 0, attempt_id, stream, offset, max_bytes: MAX_CHUNK_BYTES, wait_ms };
+        let fault = |cause| unavailable(format!("the output is on the worker {}, which {cause}", worker.worker_name));
+        match self.service.links.ask(&worker.worker_id, query).await {
+            Some(answer) if !answer.error.is_empty() => Err(fault(format!("cannot read it: {}", answer.error))),
+            Some(answer) => Ok(Some(answer).filter(|answer| !answer.unknown)),
+            None if self.may_grow() => Ok(None),
+            None => Err(fault("is unreachable".to_owned())),
+        }
+    }
+}

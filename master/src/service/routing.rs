@@ -1,0 +1,107 @@
+//! Takes a change to the leader, wherever that is, and follows it through an election.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use howdah_engine::{Reply, Request};
+use howdah_proto::MAX_MESSAGE_BYTES;
+use howdah_proto::api::jobs_client::JobsClient;
+use tokio::sync::{oneshot, watch};
+use tokio::time::Instant;
+use tonic::Status;
+use tonic::metadata::MetadataValue;
+use tonic::transport::{Channel, Endpoint};
+
+use super::{refused, unavailable};
+use crate::consensus::{Consensus, Leadership, Unavailable};
+use crate::leader::{Inbox, Leader, Mail};
+
+/// Marks a call from another master. It is never passed on again, or two masters could bounce it between them.
+const FORWARDED: &str = "howdah-forwarded";
+/// Long enough for a dead leader to be noticed and replaced.
+const LEADER_WAIT: Duration = Duration::from_secs(10);
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+
+pub struct Router {
+    masters: BTreeMap<u64, JobsClient<Channel>>,
+    leadership: watch::Receiver<Leadership>,
+    inbox: watch::Receiver<Option<Inbox>>,
+}
+
+impl Router {
+    pub fn new(peers: &BTreeMap<u64, String>, consensus: &Consensus, leader: &Leader) -> Self {
+        // Consensus has already refused any address that does not parse.
+        let endpoints =
+            peers.iter().flat_map(|(id, address)| Some((*id, Endpoint::new(format!("http://{address}")).ok()?)));
+        let client =
+            |endpoint: Endpoint| JobsClient::new(endpoint.connect_lazy()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let masters = endpoints.map(|(id, endpoint)| (id, client(endpoint))).collect();
+        Self { masters, leadership: consensus.leadership(), inbox: leader.inbox() }
+    }
+
+    pub async fn send(&self, request: tonic::Request<Request>) -> Result<Reply, Status> {
+        let may_forward = !request.metadata().contains_key(FORWARDED);
+        let mut request = request.into_inner();
+        // Oozie's clients send no id. With one, this master can repeat the request for them after a failover.
+        if self.masters.len() > 1 && request.id_mut().is_empty() {
+            *request.id_mut() = uuid::Uuid::new_v4().to_string();
+        }
+        let (mut leadership, mut inbox) = (self.leadership.clone(), self.inbox.clone());
+        let (mut deadline, mut sent) = (None, false);
+        loop {
+            let (known, own) = (leadership.borrow_and_update().clone(), inbox.borrow_and_update().clone());
+            let answer = match (own, known) {
+                (Some(own), _) => Some(ask(&own, request.clone()).await),
+                (None, Leadership::Following { id, .. }) if may_forward => Some(tokio::select! {
+                    answer = self.forward(id, request.clone()) => answer,
+                    _ = leadership.changed() => None,
+                }),
+                (None, Leadership::Leading { .. }) => None,
+                (None, _) if may_forward => None,
+                (None, _) => return Err(unavailable("this master does not lead")),
+            };
+            sent |= answer.is_some();
+            if let Some(answer) = answer.flatten() {
+                return answer;
+            }
+            let repeatable = !sent || !request.id_mut().is_empty();
+            if !repeatable || Instant::now() >= *deadline.get_or_insert_with(|| Instant::now() + LEADER_WAIT) {
+                let doubt = if sent { ". The change may have been made: look before you repeat it" } else { "" };
+                return Err(unavailable(format!("{Unavailable}{doubt}")));
+            }
+            tokio::select! {
+                Ok(()) = leadership.changed() => {}
+                Ok(()) = inbox.changed() => {}
+                () = tokio::time::sleep(RETRY_PAUSE) => {}
+            }
+        }
+    }
+
+    /// `None` if the leader gave no verdict.
+    async fn forward(&self, leader: u64, request: Request) -> Option<Result<Reply, Status>> {
+        let mut client = self.masters.get(&leader)?.clone();
+        let answer = match request {
+            Request::Submit(body) => client.submit(marked(body)).await.map(|reply| Reply::Submit(reply.into_inner())),
+            Request::Control(body) => {
+                client.control(marked(body)).await.map(|reply| Reply::Control(reply.into_inner()))
+            }
+        };
+        match answer {
+            Err(status) if status.code() == tonic::Code::Unavailable || status.details().is_empty() => None,
+            answer => Some(answer),
+        }
+    }
+}
+
+/// `None` if the leadership ended first.
+async fn ask(inbox: &Inbox, request: Request) -> Option<Result<Reply, Status>> {
+    let (reply, replied) = oneshot::channel();
+    inbox.send(Mail::Request(request, reply)).ok()?;
+    Some(replied.await.ok()?.map_err(refused))
+}
+
+fn marked<T>(body: T) -> tonic::Request<T> {
+    let mut request = tonic::Request::new(body);
+    request.metadata_mut().insert(FORWARDED, MetadataValue::from_static("1"));
+    request
+}
