@@ -8,12 +8,34 @@ const CHAIN: &str = "shell a b fail; shell b end fail";
 
 #[test]
 fn a_submitted_job_waits_and_starts_once() {
-    check("shell a end fail", "submit; why; suspend; resume; rerun; start; start; kill; start", expect![""]);
+    check(
+        "shell a end fail",
+        "submit; why; suspend; resume; rerun; start; start; kill; start",
+        expect![[r#"
+        00:00 W1 read file:///app/workflow.xml for alice
+        00:00 why: submitted, and waits to be started
+        00:00 refused: E0805 W1 is PREP; wait for it to end, or kill it, before a rerun
+        00:00 W1 the job is RUNNING: started by alice
+        00:00 W1 :start: ended OK, and leads to a
+        00:00 W1 a runs on edge, as attempt W1.1
+        00:00 refused: E0801 the workflow W1 is already running; wait for it to end, or kill it
+        00:00 W1 a ended KILLED
+        00:00 W1 the job is KILLED: killed by alice
+        00:00 the worker kills W1.1
+    "#]],
+    );
 }
 
 #[test]
 fn a_dry_run_makes_no_job() {
-    check("shell a end fail | ${day}", "dryrun; dryrun day=monday", expect![""]);
+    check(
+        "shell a end fail | ${day}",
+        "dryrun; dryrun day=monday",
+        expect![[r#"
+        00:00 refused: file:///app/workflow.xml:2:1: E0803 variable [day] cannot be resolved; give the job a property of that name, with a value that is not empty
+        00:00 OK
+    "#]],
+    );
 }
 
 #[test]
@@ -21,18 +43,49 @@ fn a_suspended_job_lets_work_finish_and_launches_nothing() {
     check(
         "fork f a b c; shell a j fail; shell b j fail; shell c j fail; join j end",
         "run; quiet; suspend; ok a; why; resume",
-        expect![""],
+        expect![[r#"
+            00:00 W1 the job is SUSPENDED: suspended by alice
+            00:00 W1 a is done, and goes on when the job is resumed
+            00:00 why: suspended by alice; waits to be resumed
+            00:00 W1 the job is RUNNING: resumed by alice
+            00:00 W1 a ended OK, and leads to j
+            00:00 W1 c runs on edge, as attempt W1.3
+        "#]],
     );
 }
 
 #[test]
 fn suspension_goes_up_and_a_kill_goes_down() {
-    check("sub s end fail /child --- shell c end fail", "run; quiet; suspend W2; resume W2; why; kill", expect![""]);
+    check(
+        "sub s end fail /child --- shell c end fail",
+        "run; quiet; suspend W2; resume W2; why; kill",
+        expect![[r#"
+        00:00 W1 the job is SUSPENDED: its sub-workflow W2 was suspended
+        00:00 W2 the job is SUSPENDED: suspended by alice
+        00:00 W2 the job is RUNNING: resumed by alice
+        00:00 why: its sub-workflow W2 was suspended; waits to be resumed
+        00:00 W1 s ended KILLED
+        00:00 W1 the job is KILLED: killed by alice
+        00:00 W2 c ended KILLED
+        00:00 W2 the job is KILLED: its parent W1 is KILLED
+        00:00 the worker kills W2.1
+    "#]],
+    );
 }
 
 #[test]
 fn a_job_can_ask_to_stop_before_a_node() {
-    check(CHAIN, "run oozie.suspend.on.nodes=b; quiet; ok a; why; resume", expect![""]);
+    check(
+        CHAIN,
+        "run oozie.suspend.on.nodes=b; quiet; ok a; why; resume",
+        expect![[r#"
+        00:00 W1 a ended OK, and leads to b
+        00:00 W1 the job is SUSPENDED: oozie.suspend.on.nodes stops it before b
+        00:00 why: oozie.suspend.on.nodes stops it before b; waits to be resumed
+        00:00 W1 the job is RUNNING: resumed by alice
+        00:00 W1 b runs on edge, as attempt W1.2
+    "#]],
+    );
 }
 
 #[test]
@@ -40,7 +93,16 @@ fn a_listed_error_is_retried_with_backoff_and_another_is_not() {
     check(
         "shell a end fail retry-max='3' retry-interval='1' retry-policy='exponential'",
         "run; quiet; error a JA018; why; wait 60; error a JA018; wait 119; wait 1; error a 1",
-        expect![""],
+        expect![[r#"
+            00:00 W1 a is retried at 2024-01-01T00:01:00Z (1 of 3), after: JA018
+            00:00 why: a is retried at 2024-01-01T00:01:00Z, after: JA018
+            01:00 W1 a runs on edge, as attempt W1.2
+            01:00 W1 a is retried at 2024-01-01T00:03:00Z (2 of 3), after: JA018
+            03:00 W1 a runs on edge, as attempt W1.3
+            03:00 W1 a ended ERROR, and leads to fail: 1
+            03:00 W1 fail ended OK: a went wrong
+            03:00 W1 the job is KILLED: it reached the kill node fail
+        "#]],
     );
 }
 
@@ -57,16 +119,33 @@ fn transient_faults_are_retried_and_then_need_an_operator() {
     check(
         "shell a end fail",
         "run oozie.wf.action.max.retries=1; quiet; transient a JA009; wait 10; transient a JA009; wait 999; why; resume; ok a",
-        expect![""],
+        expect![[r#"
+            00:00 W1 a is retried at 2024-01-01T00:00:10Z (1 of 1), after: JA009
+            00:10 W1 a runs on edge, as attempt W1.2
+            00:10 W1 a needs an operator, after: JA009
+            00:10 W1 the job is SUSPENDED: a needs an operator, after: JA009
+            16:49 why: a needs an operator, after: JA009; waits to be resumed
+            16:49 W1 the job is RUNNING: resumed by alice
+            16:49 W1 a runs on edge, as attempt W1.3
+            16:49 W1 a ended OK, and leads to end
+            16:49 W1 end ended OK
+            16:49 W1 the job is SUCCEEDED: it reached end
+        "#]],
     );
 }
 
 #[test]
 fn a_rerun_of_failed_nodes_keeps_what_succeeded() {
     let mut rig = rig("shell a b fail; shell b end fail | ${wf:actionData('a')['k']}-${wf:run()}-${day}");
-    expect![""].assert_eq(
-        &rig.play("run day=mon; ok a k=v; error b 1; quiet; rerun oozie.wf.rerun.failnodes=true day=tue; ok b"),
-    );
+    expect![[r#"
+        00:00 W1 read file:///app/workflow.xml for alice
+        00:00 W1 the job is RUNNING: rerun by alice
+        00:00 W1 b runs on edge, as attempt W1.3
+        00:00 W1 b ended OK, and leads to end
+        00:00 W1 end ended OK
+        00:00 W1 the job is SUCCEEDED: it reached end
+    "#]]
+    .assert_eq(&rig.play("run day=mon; ok a k=v; error b 1; quiet; rerun oozie.wf.rerun.failnodes=true day=tue; ok b"));
     assert!(rig.launched[2].action_xml.contains("<argument>v-1-tue</argument>"), "{}", rig.launched[2].action_xml);
 }
 
@@ -76,7 +155,15 @@ fn a_rerun_skips_only_nodes_that_took_a_transition() {
         CHAIN,
         "run; error a 1; quiet; rerun oozie.wf.rerun.skip.nodes=a,b;
          rerun oozie.wf.rerun.skip.nodes=a oozie.wf.rerun.failnodes=true; rerun oozie.wf.rerun.skip.nodes=a",
-        expect![""],
+        expect![[r#"
+            00:00 refused: E0807 "b" never ran, and cannot be skipped; remove it from oozie.wf.rerun.skip.nodes
+            00:00 refused: E0404 the job has both oozie.wf.rerun.failnodes and oozie.wf.rerun.skip.nodes; an option stays with the job: set oozie.wf.rerun.failnodes=false to use the list
+            00:00 W1 read file:///app/workflow.xml for alice
+            00:00 W1 the job is RUNNING: rerun by alice
+            00:00 W1 :start: ended OK, and leads to a
+            00:00 W1 fail ended OK:  went wrong
+            00:00 W1 the job is KILLED: it reached the kill node fail
+        "#]],
     );
 }
 
@@ -85,6 +172,19 @@ fn a_rerun_of_failed_nodes_reruns_the_same_child() {
     check(
         &format!("sub s end fail /child --- {CHAIN}"),
         "run; ok a; error b 1; quiet; rerun oozie.wf.rerun.failnodes=true; ok b",
-        expect![""],
+        expect![[r#"
+            00:00 W1 read file:///app/workflow.xml for alice
+            00:00 W1 the job is RUNNING: rerun by alice
+            00:00 W1 s started the sub-workflow W2
+            00:00 W2 read file:///child/workflow.xml for alice
+            00:00 W2 the job is RUNNING: rerun by W1
+            00:00 W2 b runs on edge, as attempt W2.3
+            00:00 W1 s ended OK, and leads to end
+            00:00 W1 end ended OK
+            00:00 W1 the job is SUCCEEDED: it reached end
+            00:00 W2 b ended OK, and leads to end
+            00:00 W2 end ended OK
+            00:00 W2 the job is SUCCEEDED: it reached end
+        "#]],
     );
 }

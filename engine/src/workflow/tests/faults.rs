@@ -10,17 +10,38 @@ use crate::records::{ATTEMPTS, LIVE_JOBS, RECEIPT_TIMES, RECEIPTS};
 
 #[test]
 fn a_silent_worker_keeps_its_attempt_and_its_late_report_counts() {
-    check("shell a b fail; shell b end fail", "run; quiet; disconnect; wait 60; why; ok a; connect", expect![""]);
+    check(
+        "shell a b fail; shell b end fail",
+        "run; quiet; disconnect; wait 60; why; ok a; connect",
+        expect![[r#"
+        01:00 why: a is with the worker edge, which has been unreachable since 2024-01-01T00:00:00Z
+        01:00 W1 a ended OK, and leads to b
+        01:00 W1 b runs on edge, as attempt W1.2
+    "#]],
+    );
 }
 
 #[test]
 fn a_job_says_that_it_waits_for_a_worker() {
-    check("shell a end fail", "disconnect; run; quiet; why; connect", expect![""]);
+    check(
+        "shell a end fail",
+        "disconnect; run; quiet; why; connect",
+        expect![[r#"
+        00:00 why: a waits for a worker: none that runs shell actions is connected
+        00:00 W1 a runs on edge, as attempt W1.1
+    "#]],
+    );
 }
 
 #[test]
 fn a_kill_reaches_a_worker_that_was_away() {
-    check("shell a end fail", "run; disconnect; kill; quiet; failover; connect", expect![""]);
+    check(
+        "shell a end fail",
+        "run; disconnect; kill; quiet; failover; connect",
+        expect![[r#"
+        00:00 the worker kills W1.1
+    "#]],
+    );
 }
 
 #[test]
@@ -28,7 +49,10 @@ fn a_new_leader_keeps_timers_and_repeats_unanswered_notifications() {
     check(
         "shell a end fail retry-max='1' retry-interval='1'",
         "run oozie.wf.workflow.notification.url=unanswered/$status; error a JA018; quiet; wait 30; failover; connect; wait 30",
-        expect![""],
+        expect![[r#"
+            00:30 GET unanswered/RUNNING
+            01:00 W1 a runs on edge, as attempt W1.2
+        "#]],
     );
 }
 
@@ -48,7 +72,17 @@ fn an_unreachable_file_is_never_taken_for_absent() {
     check(
         "decision d fail end | ${not fs:exists('/in/flag')}",
         "touch /in/flag; hang /app; run; hang /in; run; why; unhang; wait 10",
-        expect![""],
+        expect![[r#"
+            00:00 refused: E0307 cannot read /app/workflow.xml: no answer; check the file system, and submit again
+            00:00 W1 read file:///app/workflow.xml for alice
+            00:00 W1 the job is RUNNING: started at submission
+            00:00 W1 :start: ended OK, and leads to d
+            00:00 W1 d is retried at 2024-01-01T00:00:10Z (1 of 3), after: JA009: /in/flag: no answer
+            00:00 why: d is retried at 2024-01-01T00:00:10Z, after: JA009: /in/flag: no answer
+            00:10 W1 d ended OK, and leads to end
+            00:10 W1 end ended OK
+            00:10 W1 the job is SUCCEEDED: it reached end
+        "#]],
     );
 }
 

@@ -11,7 +11,17 @@ fn captured_output_and_files_steer_decisions() {
         "shell count enough fail; decision enough ready fail | ${wf:actionData('count')['rows'] gt 5};
          decision ready end fail | ${fs:exists('/in/a') and fs:fileSize('/in/b') eq -1}",
         "run; touch /in/a; ok count rows=7",
-        expect![""],
+        expect![[r#"
+            00:00 W1 read file:///app/workflow.xml for alice
+            00:00 W1 the job is RUNNING: started at submission
+            00:00 W1 :start: ended OK, and leads to count
+            00:00 W1 count runs on edge, as attempt W1.1
+            00:00 W1 count ended OK, and leads to enough
+            00:00 W1 enough ended OK, and leads to ready
+            00:00 W1 ready ended OK, and leads to end
+            00:00 W1 end ended OK
+            00:00 W1 the job is SUCCEEDED: it reached end
+        "#]],
     );
 }
 
@@ -20,7 +30,23 @@ fn a_join_waits_for_every_branch_and_slots_limit_what_runs() {
     check(
         "fork f a b c j; shell a j fail; shell b j j; shell c j fail; join j end",
         "run; why; error b 1; ok c; why; ok a",
-        expect![""],
+        expect![[r#"
+            00:00 W1 read file:///app/workflow.xml for alice
+            00:00 W1 the job is RUNNING: started at submission
+            00:00 W1 :start: ended OK, and leads to f
+            00:00 W1 f ended OK, and leads to its paths
+            00:00 W1 a runs on edge, as attempt W1.1
+            00:00 W1 b runs on edge, as attempt W1.2
+            00:00 why: a runs on the worker edge; b runs on the worker edge; c waits for a free slot: all 2 are in use
+            00:00 W1 b ended ERROR, and leads to j: 1
+            00:00 W1 c runs on edge, as attempt W1.3
+            00:00 W1 c ended OK, and leads to j
+            00:00 why: a runs on the worker edge
+            00:00 W1 a ended OK, and leads to j
+            00:00 W1 j ended OK, and leads to end
+            00:00 W1 end ended OK
+            00:00 W1 the job is SUCCEEDED: it reached end
+        "#]],
     );
 }
 
@@ -29,7 +55,13 @@ fn a_kill_node_in_an_inner_fork_stops_outer_branches() {
     check(
         "fork outer far inner; shell far oj fail; fork inner near ij; shell near ij fail; join ij oj; join oj end",
         "run; quiet; error near 1",
-        expect![""],
+        expect![[r#"
+            00:00 W1 near ended ERROR, and leads to fail: 1
+            00:00 W1 fail ended OK: near went wrong
+            00:00 W1 far ended KILLED
+            00:00 W1 the job is KILLED: it reached the kill node fail
+            00:00 the worker kills W1.1
+        "#]],
     );
 }
 
@@ -38,25 +70,70 @@ fn a_node_that_is_reached_twice_fails_the_job() {
     check(
         "fork f a b; shell a j mend; shell b j mend; shell mend fail fail; join j end",
         "run; error a 1; quiet; error b 1",
-        expect![""],
+        expect![[r#"
+            00:00 W1 b ended ERROR, and leads to mend: 1
+            00:00 W1 mend ended KILLED
+            00:00 W1 the job is FAILED: E0709 mend is reached a second time; give each branch of the fork its own nodes
+            00:00 the worker kills W1.3
+        "#]],
     );
 }
 
 #[test]
 fn an_expression_error_fails_the_job_before_a_sibling_is_launched() {
     let mut rig = rig("fork f good bad; shell good j j; shell bad j j | ${absent}; join j end");
-    expect![""].assert_eq(&rig.play("run"));
+    expect![[r#"
+        00:00 W1 read file:///app/workflow.xml for alice
+        00:00 W1 the job is RUNNING: started at submission
+        00:00 W1 :start: ended OK, and leads to f
+        00:00 W1 f ended OK, and leads to its paths
+        00:00 W1 bad ended FAILED: variable [absent] cannot be resolved
+        00:00 W1 good ended KILLED
+        00:00 W1 the job is FAILED: bad failed: variable [absent] cannot be resolved
+    "#]]
+    .assert_eq(&rig.play("run"));
     assert_eq!(rig.launched, []);
 }
 
 #[test]
 fn a_sub_workflow_ends_its_node() {
-    check("sub s end fail /child --- shell c end fail", "run; why; error c 1", expect![""]);
+    check(
+        "sub s end fail /child --- shell c end fail",
+        "run; why; error c 1",
+        expect![[r#"
+        00:00 W1 read file:///app/workflow.xml for alice
+        00:00 W1 the job is RUNNING: started at submission
+        00:00 W1 :start: ended OK, and leads to s
+        00:00 W1 s started the sub-workflow W2
+        00:00 W2 read file:///child/workflow.xml for alice
+        00:00 W2 the job is RUNNING: started by W1@s
+        00:00 W2 :start: ended OK, and leads to c
+        00:00 W2 c runs on edge, as attempt W2.1
+        00:00 why: s waits for the sub-workflow W2, which is RUNNING
+        00:00 W1 s ended ERROR, and leads to fail: W2 is KILLED
+        00:00 W1 fail ended OK: s went wrong
+        00:00 W1 the job is KILLED: it reached the kill node fail
+        00:00 W2 c ended ERROR, and leads to fail: 1
+        00:00 W2 fail ended OK: c went wrong
+        00:00 W2 the job is KILLED: it reached the kill node fail
+    "#]],
+    );
 }
 
 #[test]
 fn a_sub_workflow_that_cannot_be_submitted_says_why() {
-    check("sub s end fail /child --- shell c nowhere fail", "run", expect![""]);
+    check(
+        "sub s end fail /child --- shell c nowhere fail",
+        "run",
+        expect![[r#"
+        00:00 W1 read file:///app/workflow.xml for alice
+        00:00 W1 the job is RUNNING: started at submission
+        00:00 W1 :start: ended OK, and leads to s
+        00:00 W1 s ended ERROR, and leads to fail: file:///child/workflow.xml:2:1: E0708 action "c" continues to "nowhere", which does not exist; name a node that exists
+        00:00 W1 fail ended OK: s went wrong
+        00:00 W1 the job is KILLED: it reached the kill node fail
+    "#]],
+    );
 }
 
 #[test]
@@ -88,5 +165,8 @@ fn notifications_follow_the_job_and_its_nodes() {
          suspend; resume; error a 1",
     );
     let calls: Vec<_> = trace.lines().filter_map(|line| line.split_once("GET ")).map(|(_, url)| url).collect();
-    expect![""].assert_eq(&calls.join(" "));
+    expect![
+        "job/W1/RUNNING :start:/T:a a/S:RUNNING job/W1/SUSPENDED job/W1/RUNNING a/T:fail fail/T:null job/W1/KILLED"
+    ]
+    .assert_eq(&calls.join(" "));
 }
