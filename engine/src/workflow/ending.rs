@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use howdah_common::code::Code;
 use howdah_common::names;
 use howdah_common::settings::{Retries, RetryPolicy};
 use howdah_common::workflow::{Fault, FaultClass};
@@ -13,11 +14,13 @@ use super::flow::Flow;
 use crate::facts::Pending;
 use crate::turn::{Outcome, Stop};
 
-/// Oozie's limit, which `wf:errorMessage` shows.
+/// Oozie's limit, which `wf:errorMessage` shows. It spares what a kill node says.
 const MAX_MESSAGE_CHARS: usize = 500;
 
 pub fn cut_message(node: &mut record::Node) {
-    if let Some((end, _)) = node.error_message.char_indices().nth(MAX_MESSAGE_CHARS) {
+    if node.error_code != Code::E0729.as_str()
+        && let Some((end, _)) = node.error_message.char_indices().nth(MAX_MESSAGE_CHARS)
+    {
         node.error_message.truncate(end);
     }
 }

@@ -2,6 +2,7 @@
 
 use expect_test::expect;
 use howdah_proto::model::JobStatus;
+use howdah_proto::worker::{Outcome, outcome::Ending};
 
 use super::{check, rig};
 
@@ -169,4 +170,15 @@ fn notifications_follow_the_job_and_its_nodes() {
         "job/W1/RUNNING :start:/T:a a/S:RUNNING job/W1/SUSPENDED job/W1/RUNNING a/T:fail fail/T:null job/W1/KILLED"
     ]
     .assert_eq(&calls.join(" "));
+}
+
+#[test]
+fn an_error_message_is_cut_and_a_kill_message_is_not() {
+    let mut rig = rig("shell a end fail");
+    let definition = rig.files.contents.get_mut("/app/workflow.xml").unwrap();
+    *definition = definition.replace("went wrong", "${wf:errorMessage('a')}${wf:errorMessage('a')}");
+    rig.play("run");
+    let outcome = Outcome { ending: Ending::Error.into(), error_message: "é".repeat(600), ..Default::default() };
+    rig.report(&rig.launched[0].attempt_id.clone(), outcome);
+    assert!(rig.play("").contains(&format!("fail ended OK: a {}\n", "é".repeat(1000))));
 }
