@@ -10,6 +10,8 @@ mod jobs;
 mod json;
 mod log;
 #[cfg(test)]
+mod served_tests;
+#[cfg(test)]
 mod tests;
 
 use std::sync::Arc;

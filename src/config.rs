@@ -1,0 +1,107 @@
+//! Settings that do not come from a command's own flags: `howdah.toml` and `oozie-site.xml`.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use howdah_common::configuration::Configuration;
+use howdah_common::settings::Settings;
+use serde::Deserialize;
+
+use crate::worker::RunAs;
+
+/// The flags that every command takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Settings")]
+pub struct Shared {
+    /// A TOML file whose keys are named as the flags are
+    #[arg(long, global = true, env = "HOWDAH_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Oozie's server settings, of which those that still mean something are used
+    #[arg(long, global = true, env = "HOWDAH_OOZIE_SITE", value_name = "FILE")]
+    oozie_site: Option<PathBuf>,
+    /// What Howdah says of itself on stderr: error, warn, info or debug [default: info for servers, else warn]
+    #[arg(long, global = true, env = "HOWDAH_LOG", value_name = "LEVEL")]
+    log: Option<String>,
+}
+
+/// One file can serve every command: each takes the keys that it has flags for.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub id: Option<u64>,
+    pub listen: Option<String>,
+    pub data: Option<PathBuf>,
+    pub peers: Option<Vec<String>>,
+    pub masters: Option<Vec<String>>,
+    pub slots: Option<NonZeroU32>,
+    pub run_as: Option<RunAs>,
+    pub oozie: Option<String>,
+    pub log: Option<String>,
+    oozie_site: Option<PathBuf>,
+}
+
+/// `oozie-site.xml`, as it is for the worker, and as understood for the master.
+pub struct Site {
+    pub properties: Configuration,
+    pub settings: Settings,
+}
+
+impl Config {
+    pub fn load(flags: Shared) -> anyhow::Result<Self> {
+        let file = flags.config.as_deref().map(Self::read).transpose()?.unwrap_or_default();
+        Ok(Self { oozie_site: flags.oozie_site.or(file.oozie_site), log: flags.log.or(file.log), ..file })
+    }
+
+    pub fn site(&self) -> anyhow::Result<Site> {
+        let Some(path) = &self.oozie_site else {
+            return Ok(Site { properties: Configuration::new(), settings: Settings::default() });
+        };
+        let name = path.display().to_string();
+        let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+        let (properties, warning) = Configuration::from_xml(&name, &bytes)?;
+        warning.inspect(|warning| tracing::warn!("{warning}"));
+        let settings =
+            Settings::from_site(&properties).map_err(|problems| problems.map(|problem| problem.in_file(&name)))?;
+        Ok(Site { properties, settings })
+    }
+
+    fn read(path: &Path) -> anyhow::Result<Self> {
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Self::parse(&text, path)
+    }
+
+    fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
+        let file: Self = toml::from_str(text).with_context(|| path.display().to_string())?;
+        // A service's working folder is seldom the one that the file's author had in mind.
+        let beside = |relative: PathBuf| path.parent().unwrap_or(path).join(relative);
+        Ok(Self { data: file.data.map(beside), oozie_site: file.oozie_site.map(beside), ..file })
+    }
+}
+
+/// The setting `name`, which has no default.
+pub fn required<T>(name: &str, value: Option<T>) -> anyhow::Result<T> {
+    let variable = name.to_uppercase();
+    value.with_context(|| {
+        format!("--{name} is missing. Give the flag, set HOWDAH_{variable}, or put `{name}` in --config")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_start_at_the_files_folder() {
+        let text = "\u{feff}data = 'state'\r\noozie-site = '/site.xml'\r\nslots = 3\r\n";
+        let config = Config::parse(text, Path::new("/etc/howdah/howdah.toml")).unwrap();
+        assert_eq!((config.data, config.oozie_site), (Some("/etc/howdah/state".into()), Some("/site.xml".into())));
+    }
+
+    #[test]
+    fn an_unknown_key_is_refused_with_its_line() {
+        let message = format!("{:#}", Config::parse("id = 1\nslot = 3\n", Path::new("howdah.toml")).unwrap_err());
+        assert!(message.starts_with("howdah.toml: TOML parse error at line 2"), "{message}");
+        assert!(message.contains("unknown field `slot`"), "{message}");
+    }
+}

@@ -1,0 +1,97 @@
+//! `howdah dev`: a master and a worker in one process, which `howdah run` uses too.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Context;
+use howdah_master::Master;
+use howdah_proto::model::OutputStream::Stdout;
+use howdah_worker::Worker;
+use tempfile::TempDir;
+
+use crate::config::{Config, Site};
+use crate::console::Console;
+use crate::signals::Stop;
+use crate::worker::Slots;
+use crate::{master, worker};
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:11000";
+const MASTER_ID: u64 = 1;
+
+/// Run one master and one worker, for Oozie's clients to talk to
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  howdah dev                           Serve on 127.0.0.1:11000, and keep nothing afterwards
+  howdah dev --data ~/howdah           Keep jobs, and running actions, over a restart
+  howdah dev --listen 127.0.0.1:0      Take any free port, and print it")]
+pub struct Args {
+    /// The HOST:PORT to serve on [default: 127.0.0.1:11000]
+    #[arg(long, env = "HOWDAH_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
+    /// The folder for jobs and output [default: a temporary one, removed at exit]
+    #[arg(long, env = "HOWDAH_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    slots: Slots,
+}
+
+pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
+    let (site, slots) = (config.site()?, args.slots.or_configured(&config));
+    let mut stop = Stop::listen()?;
+    let listener = master::listen(args.listen.or(config.listen).as_deref().unwrap_or(DEFAULT_ADDRESS)).await?;
+    let address = listener.local_addr()?.to_string();
+    let scratch;
+    let data = match args.data.or(config.data) {
+        Some(data) => data,
+        None => {
+            scratch = scratch_folder()?;
+            tracing::info!("without --data, jobs are kept only until Howdah stops");
+            scratch.path().to_owned()
+        }
+    };
+    let pair = Pair::start(&data, &address, slots, site).await?;
+    Console::default().line(Stdout, &format!("Howdah is serving http://{address}/oozie")).await;
+    let stop_worker = async {
+        stop.requested().await;
+        pair.worker.shutdown().await;
+    };
+    master::serve(&pair.master, listener, stop_worker).await
+}
+
+/// Only its owner can enter it: it holds the jobs' properties.
+pub fn scratch_folder() -> anyhow::Result<TempDir> {
+    let owner_only = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    let folder = tempfile::Builder::new().prefix("howdah-").permissions(owner_only).tempdir();
+    folder.context("cannot make a temporary folder (see TMPDIR)")
+}
+
+/// A Raft group of one, and a worker that reaches it without a socket.
+pub struct Pair {
+    pub master: Master,
+    pub worker: Worker,
+}
+
+impl Pair {
+    pub async fn start(data: &Path, address: &str, slots: u32, site: Site) -> anyhow::Result<Self> {
+        let master = Master::start(howdah_master::Options {
+            id: MASTER_ID,
+            peers: [(MASTER_ID, address.to_owned())].into(),
+            data: data.join("master"),
+            settings: site.settings,
+        })
+        .await?;
+        let dialled = master.clone();
+        let worker = Worker::start(howdah_worker::Options {
+            masters: vec![address.to_owned()],
+            dial: Arc::new(move |_| dialled.channel()),
+            data: data.join("worker"),
+            slots,
+            site: site.properties,
+            launcher: worker::launcher()?,
+        })
+        .await?;
+        Ok(Self { master, worker })
+    }
+}

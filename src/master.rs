@@ -1,0 +1,117 @@
+//! `howdah master`: one member of a cluster.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use howdah_master::{Master, Options};
+use tokio::net::TcpListener;
+
+use crate::config::{Config, required};
+use crate::signals::Stop;
+
+/// Run one master of a cluster
+///
+/// The masters hold the jobs, and elect a leader among them. Three go on working with one down.
+/// gRPC and Oozie's REST API share the one port, and any master answers any request.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example, with --id 2 and --id 3 on the other two machines:
+  howdah master --id 1 --listen 0.0.0.0:11000 --data /var/lib/howdah \\
+    --peers 1=master1:11000,2=master2:11000,3=master3:11000")]
+pub struct Args {
+    /// This master's number in --peers
+    #[arg(long, env = "HOWDAH_ID", value_name = "N")]
+    id: Option<u64>,
+    /// The HOST:PORT to serve on
+    #[arg(long, env = "HOWDAH_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
+    /// The folder for this master's state
+    #[arg(long, env = "HOWDAH_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Every master, this one included, as the others and the workers reach it
+    #[arg(long, env = "HOWDAH_PEERS", value_name = "N=ADDR,...", value_delimiter = ',')]
+    peers: Option<Vec<String>>,
+}
+
+pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
+    let settings = config.site()?.settings;
+    let id = required("id", args.id.or(config.id))?;
+    let address = required("listen", args.listen.or(config.listen))?;
+    let data = required("data", args.data.or(config.data))?;
+    let peers = parse_peers(&required("peers", args.peers.or(config.peers))?)?;
+    let mut stop = Stop::listen()?;
+    let listener = listen(&address).await?;
+    let master = Master::start(Options { id, peers, data, settings }).await?;
+    tracing::info!("master {id} serves http://{}/oozie", listener.local_addr()?);
+    serve(&master, listener, stop.requested()).await
+}
+
+pub async fn listen(address: &str) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} (see --listen)"))
+}
+
+/// Serves until `stop` or a fault, and shuts the master down.
+pub async fn serve(master: &Master, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<ExitCode> {
+    // In a task of its own, the port still answers during the shutdown, when the leadership is handed over.
+    let mut serving = tokio::spawn({
+        let master = master.clone();
+        async move { master.serve(listener).await }
+    });
+    let fault = tokio::select! {
+        biased;
+        () = stop => None,
+        cause = master.stopped() => Some(cause),
+        ended = &mut serving => Some(format!("the server has ended: {ended:?}")),
+    };
+    master.shutdown().await;
+    match fault {
+        Some(cause) => tracing::error!("this master stops: {cause}"),
+        None => {
+            tracing::info!("the master has stopped");
+            return Ok(ExitCode::SUCCESS);
+        }
+    }
+    Ok(ExitCode::FAILURE)
+}
+
+fn parse_peers(entries: &[String]) -> anyhow::Result<BTreeMap<u64, String>> {
+    let mut peers = BTreeMap::new();
+    for entry in entries {
+        let parsed = entry.split_once('=').and_then(|(id, address)| Some((id.trim().parse().ok()?, address.trim())));
+        let (id, address) = parsed.with_context(|| format!("\"{entry}\" in --peers is not N=HOST:PORT"))?;
+        check_address("--peers", address)?;
+        if peers.values().any(|known| known == address) || peers.insert(id, address.to_owned()).is_some() {
+            bail!("\"{entry}\" in --peers repeats an id or an address. Each master needs its own");
+        }
+    }
+    Ok(peers)
+}
+
+/// A mistyped address would otherwise look like a master that is down.
+pub fn check_address(flag: &str, address: &str) -> anyhow::Result<()> {
+    match address.parse::<tonic::transport::Uri>() {
+        Ok(uri) if uri.scheme().is_none() && uri.port().is_some() && uri.host() != Some("") => Ok(()),
+        _ => bail!("\"{address}\" in {flag} is not HOST:PORT"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn peers_are_distinct_numbers_with_distinct_addresses() {
+        let parse = |text: &str| {
+            let entries: Vec<_> = text.split(',').map(str::to_owned).collect();
+            parse_peers(&entries).map_or_else(|error| error.to_string(), |peers| format!("{peers:?}"))
+        };
+        assert_eq!(parse("2=b:1, 1 = [::1]:1"), r#"{1: "[::1]:1", 2: "b:1"}"#);
+        assert_eq!(parse("a:1"), "\"a:1\" in --peers is not N=HOST:PORT");
+        assert_eq!(parse("1=a"), "\"a\" in --peers is not HOST:PORT");
+        assert_eq!(parse("1=http://a:1"), "\"http://a:1\" in --peers is not HOST:PORT");
+        assert!(parse("1=a:1,1=b:1").starts_with("\"1=b:1\" in --peers repeats"));
+        assert!(parse("1=a:1,2=a:1").starts_with("\"2=a:1\" in --peers repeats"));
+    }
+}

@@ -1,0 +1,83 @@
+//! `howdah worker`: runs the actions that the masters give it.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use howdah_worker::{Options, Worker};
+
+use crate::config::{Config, required};
+use crate::master::check_address;
+use crate::signals::Stop;
+
+/// Actions mostly wait for a cluster, so the number of cores is no guide.
+const DEFAULT_SLOTS: u32 = 16;
+
+/// Run actions for a cluster
+///
+/// A worker dials the masters, and opens no port. When it stops, its running actions go on,
+/// and it picks them up when it is started again on the same --data.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  howdah worker --masters master1:11000,master2:11000,master3:11000 --data /var/lib/howdah-worker")]
+pub struct Args {
+    /// The HOST:PORT of every master
+    #[arg(long, env = "HOWDAH_MASTERS", value_name = "ADDR,...", value_delimiter = ',')]
+    masters: Option<Vec<String>>,
+    /// The folder for the actions' files and output
+    #[arg(long, env = "HOWDAH_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    slots: Slots,
+    /// Whose account the actions run under [default: self]
+    #[arg(long, env = "HOWDAH_RUN_AS", value_name = "WHO")]
+    run_as: Option<RunAs>,
+}
+
+#[derive(clap::Args)]
+pub struct Slots {
+    /// How many actions may run at once; fs and email need no slot [default: 16]
+    #[arg(long, env = "HOWDAH_SLOTS", value_name = "N")]
+    slots: Option<NonZeroU32>,
+}
+
+impl Slots {
+    pub fn or_configured(&self, config: &Config) -> u32 {
+        self.slots.or(config.slots).map_or(DEFAULT_SLOTS, NonZeroU32::get)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunAs {
+    /// The worker's own
+    #[value(name = "self")]
+    #[serde(rename = "self")]
+    Worker,
+    /// The job's owner's (refused: not available yet)
+    Submitter,
+}
+
+pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
+    let (site, slots) = (config.site()?.properties, args.slots.or_configured(&config));
+    if args.run_as.or(config.run_as) == Some(RunAs::Submitter) {
+        bail!("--run-as submitter is not available yet. With --run-as self, actions run under the worker's account");
+    }
+    let masters = required("masters", args.masters.or(config.masters).filter(|masters| !masters.is_empty()))?;
+    let masters: Vec<_> = masters.iter().map(|address| address.trim().to_owned()).collect();
+    masters.iter().try_for_each(|address| check_address("--masters", address))?;
+    let data = required("data", args.data.or(config.data))?;
+    let mut stop = Stop::listen()?;
+    let dial = howdah_worker::dial_tcp();
+    let worker = Worker::start(Options { masters, dial, data, slots, site, launcher: launcher()? }).await?;
+    stop.requested().await;
+    worker.shutdown().await;
+    tracing::info!("the worker has stopped; its running actions go on");
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn launcher() -> anyhow::Result<PathBuf> {
+    std::env::current_exe().context("cannot find this program's own file, which launches the actions")
+}
