@@ -6,25 +6,18 @@ use howdah_common::{
     configuration::Configuration,
     xml::{Element, escape_text},
 };
-use howdah_proto::worker::{Assignment, outcome::Ending};
+use howdah_proto::worker::Assignment;
 
 use crate::failure::Failure;
 
-const NAME_NODE: &str = "fs.default.name";
-const RESOURCE_MANAGER: &str = "yarn.resourcemanager.address";
-const FORBIDDEN: [&str; 4] = ["user.name", "mapreduce.job.user.name", NAME_NODE, RESOURCE_MANAGER];
 /// Hadoop's older names for the launcher's environment, which count where Oozie's own is unset.
 const LEGACY_ENVIRONMENTS: [&str; 3] = ["yarn.app.mapreduce.am.env", "mapreduce.map.env", "mapred.child.env"];
 
 /// The action's configuration with what Oozie adds to it.
-pub(super) fn complete(assignment: &Assignment, action: &Element) -> Result<Configuration, Failure> {
+pub(super) fn complete(assignment: &Assignment, action: &Element) -> Configuration {
     let Assignment { job_id, job_name, node, action_type, user, .. } = assignment;
     let mut configuration: Configuration =
         assignment.configuration.iter().map(|property| (&property.name, &property.value)).collect();
-    if let Some(name) = FORBIDDEN.iter().find(|name| configuration.contains(name)) {
-        let message = format!("Property [{name}] not allowed in action [inline configuration] configuration");
-        return Err(Failure::coded(Ending::Failed, "JA010", message));
-    }
     let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
     configuration.set("user.name", user);
     configuration.set("oozie.job.id", job_id);
@@ -32,10 +25,10 @@ pub(super) fn complete(assignment: &Assignment, action: &Element) -> Result<Conf
     configuration.set("oozie.job.launch.time", now_ms.to_string());
     configuration
         .set_default("mapred.job.name", format!("oozie:action:T={action_type}:W={job_name}:A={node}:ID={job_id}"));
-    configuration.extend(action.child_text("name-node").map(|address| (NAME_NODE, address)));
+    configuration.extend(action.child_text("name-node").map(|address| ("fs.default.name", address)));
     let resource_manager = action.child_text("resource-manager").or_else(|| action.child_text("job-tracker"));
-    configuration.extend(resource_manager.map(|address| (RESOURCE_MANAGER, address)));
-    Ok(configuration)
+    configuration.extend(resource_manager.map(|address| ("yarn.resourcemanager.address", address)));
+    configuration
 }
 
 /// `A=1:B=2`, separated by colons.

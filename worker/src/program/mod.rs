@@ -46,7 +46,7 @@ pub(crate) struct Exit {
 impl<'a> Job<'a> {
     /// Fills the work folder. It changes nothing outside it.
     pub async fn stage(context: &'a Context<'a>, action: &'a Element) -> Result<Self, Failure> {
-        let configuration = configuration::complete(context.assignment, action)?;
+        let configuration = configuration::complete(context.assignment, action);
         let mut variables = configuration::launcher_variables(&configuration, action)?;
         let tree = Tree::create(context.work_folder).map_err(|error| Failure::local("make a work folder", &error))?;
         shipping::ship(context, action, &configuration, &tree).await?;

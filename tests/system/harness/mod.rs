@@ -1,0 +1,42 @@
+//! What every test uses: a scratch folder, `howdah` processes, a REST client, and waiting on a condition.
+
+mod api;
+pub mod definitions;
+mod mailbox;
+mod process;
+mod scratch;
+mod servers;
+
+use std::time::{Duration, Instant};
+
+pub use api::{Api, Job};
+pub use mailbox::Mailbox;
+pub use process::{Process, is_alive, send_signal};
+pub use scratch::{Launch, Scratch};
+pub use servers::{Cluster, Dev, free_address};
+
+/// Only a failing test waits this long, so it can allow for a very busy machine.
+const DEADLINE: Duration = Duration::from_secs(90);
+const LOOK_INTERVAL: Duration = Duration::from_millis(10);
+
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < DEADLINE, "gave up waiting for {what}");
+        std::thread::sleep(LOOK_INTERVAL);
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

@@ -1,0 +1,81 @@
+//! `howdah dev`, and a cluster of three masters and a worker, whose processes can be killed and started again.
+
+use std::{
+    net::{Ipv4Addr, TcpListener},
+    sync::atomic::{AtomicU8, Ordering},
+};
+
+use super::{Api, Process, Scratch, wait_for};
+
+/// On a loopback address of its own, so that no other test or outgoing connection takes the port while it is unused.
+pub fn free_address() -> String {
+    static TAKEN: AtomicU8 = AtomicU8::new(2);
+    let [.., high, low] = std::process::id().to_be_bytes();
+    let host = Ipv4Addr::new(127, high, low, TAKEN.fetch_add(1, Ordering::Relaxed));
+    TcpListener::bind((host, 0)).unwrap().local_addr().unwrap().to_string()
+}
+
+pub struct Dev<'a> {
+    scratch: &'a Scratch,
+    pub process: Process,
+    pub api: Api,
+}
+
+impl<'a> Dev<'a> {
+    pub fn start(scratch: &'a Scratch) -> Self {
+        let api = Api::new(&free_address());
+        Self { scratch, process: Self::spawn(scratch, &api), api }
+    }
+
+    /// On the same address and data, after the process has ended.
+    pub fn restart(&mut self) {
+        self.process = Self::spawn(self.scratch, &self.api);
+    }
+
+    fn spawn(scratch: &Scratch, api: &Api) -> Process {
+        let process = scratch.howdah(&["dev", "--listen", &api.address, "--data", "data", "--slots", "2"]);
+        api.wait_until_ready();
+        process
+    }
+}
+
+/// Masters are counted from 0.
+pub struct Cluster<'a> {
+    scratch: &'a Scratch,
+    pub apis: Vec<Api>,
+    pub masters: Vec<Process>,
+    pub worker: Process,
+}
+
+impl<'a> Cluster<'a> {
+    pub fn start(scratch: &'a Scratch) -> Self {
+        let apis: Vec<_> = (0..3).map(|_| Api::new(&free_address())).collect();
+        let masters = (0..3).map(|index| master(scratch, &apis, index)).collect();
+        let cluster = Self { scratch, masters, worker: worker(scratch, &apis), apis };
+        cluster.apis.iter().for_each(Api::wait_until_ready);
+        cluster
+    }
+
+    pub fn leader(&self) -> usize {
+        wait_for("a leader", || self.apis[0].leader()) as usize - 1
+    }
+
+    pub fn restart_master(&mut self, index: usize) {
+        self.masters[index] = master(self.scratch, &self.apis, index);
+    }
+
+    pub fn restart_worker(&mut self) {
+        self.worker = worker(self.scratch, &self.apis);
+    }
+}
+
+fn master(scratch: &Scratch, apis: &[Api], index: usize) -> Process {
+    let peers: Vec<_> = apis.iter().zip(1..).map(|(api, id)| format!("{id}={}", api.address)).collect();
+    let (id, peers, address) = ((index + 1).to_string(), peers.join(","), &apis[index].address);
+    scratch.howdah(&["master", "--id", &id, "--listen", address, "--data", &format!("master{id}"), "--peers", &peers])
+}
+
+fn worker(scratch: &Scratch, apis: &[Api]) -> Process {
+    let masters: Vec<_> = apis.iter().map(|api| api.address.as_str()).collect();
+    scratch.howdah(&["worker", "--masters", &masters.join(","), "--data", "worker"])
+}

@@ -1,0 +1,13 @@
+//! Tests of the real `howdah` binary, as its users run it: processes, ports, files and signals.
+
+#![allow(clippy::unwrap_used, reason = "a harness that cannot set a test up should fail that test")]
+
+mod cluster;
+mod email;
+mod example;
+mod fs;
+mod harness;
+mod logs;
+mod restart;
+mod run;
+mod shell;
