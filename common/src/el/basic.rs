@@ -31,7 +31,12 @@ pub(super) fn functions<C>() -> [Function<C>; 8] {
 
 /// The only argument, which must be a map of strings.
 pub(super) fn string_map(given: &Arguments) -> Result<Configuration, Error> {
-    let Value::Map(entries) = given.value(0) else { return Err(given.value(0).is_not("a map")) };
+    let entries = match given.value(0) {
+        Value::Map(entries) => entries.as_slice(),
+        // `{}` parses as a set.
+        Value::Set(items) if items.is_empty() => &[],
+        other => return Err(other.is_not("a map")),
+    };
     let text = |value: &Value| match value {
         Value::Text(text) => Ok(text.clone()),
         other => Err(other.is_not("a string")),

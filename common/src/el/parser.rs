@@ -113,6 +113,11 @@ impl<'a> Parser<'a> {
     fn lambda(&mut self) -> Parsed<Arc<Lambda>> {
         let parameters = if self.take("(") { self.items(")", Self::name)? } else { vec![self.name()?] };
         self.expect("->")?;
+        if let [Token::Symbol("("), Token::Name(_), Token::Symbol(")"), ..] = self.rest
+            && !starts_lambda(self.rest)
+        {
+            return Err("a lambda's body cannot start with a name in brackets".to_owned());
+        }
         Ok(Arc::new(Lambda { parameters, body: self.nested(Self::lambda_or_choice)? }))
     }
 
@@ -181,8 +186,8 @@ impl<'a> Parser<'a> {
             }
             _ if self.take("(") => self.enclosed(")"),
             _ if self.take("[") => self.items("]", Self::sequence).map(Expression::List),
-            // Oozie tells a map from a set by its third token alone, so a key is one token.
-            [Symbol("{"), _, Symbol(":"), ..] => {
+            // Oozie tells a map from a set by its first tokens alone, so the first key must be a literal.
+            [Symbol("{"), key, Symbol(":"), ..] if !matches!(key, Name(_) | Symbol("}")) => {
                 self.next();
                 self.items("}", Self::entry).map(Expression::Map)
             }

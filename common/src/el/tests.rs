@@ -147,12 +147,29 @@ fn regular_expressions_are_javas() {
         ${replaceAll('baac', 'a*', '-')} ${replaceAll(s, '(b)', '$10\\$')} ${replaceAll(s, '(?<x>b)', '${x}${x}')} => -b--c- ab0$c abbc
         ${replaceAll('a.*<', '\\Q.*\\E|\\<', '_')} ${replaceAll('1:d', '[[:digit:]]', '_')} ${replaceAll(s, '[a-c&&[^b]]', '_')} => a__ 1__ _b_
         ${replaceAll('1234', '(?<=\\d)(?=(\\d{3})+$)', ',')} ${replaceAll('aab', '(.)\\1', '$1')} ${replaceAll('aa', 'a*+a', '')} => 1,234 ab aa
+        ${replaceAll('ab,aab,b', '(?<=a{1,2})b', '_')} ${replaceAll(s, '(?:^)*b', '_')} => a_,aa_,b a_c
         ${replaceAll(s, 'z', '$')} => abc
         ${replaceAll(s, 'b', '$1')} => ! bad replacement "$1": a $ names no group of the pattern
         ${replaceAll(s, '{', '')} => ! bad regular expression "{": "{" starts no valid repetition
     "#]]);
     assert_eq!(answer("${replaceAll('a\r\nb\n', '$', '!')}"), "a\r\nb!\n!");
     assert_eq!(answer("${replaceAll('a\r\nb\n', '(?m)^', '>')}"), ">a\r\n>b\n");
+}
+
+#[test]
+fn doubles_have_java_8s_digits_even_where_fewer_would_do() {
+    check(expect![[r#"
+        ${40e22} ${2 / 4294967296} ${97412 / 1048576} ${1e23} ${0.3} ${100.0} ${1e300} => 3.9999999999999997E23 4.6566128730773926E-10 0.09289932250976562 9.999999999999999E22 0.3 100.0 1.0E300
+    "#]]);
+}
+
+#[test]
+fn the_grammar_looks_no_further_ahead_than_oozies() {
+    check(expect![[r#"
+        ${{wf:user()}} ${true ? {} : 1} ${toConfigurationStr({})} => [ann] [] &lt;configuration /&gt;
+        ${{s: 1}} => ! cannot parse ${{s: 1}: found ":" in place of "," or "}"
+        ${(x -> (x))(1)} => ! cannot parse ${(x -> (x))(1)}: a lambda's body cannot start with a name in brackets
+    "#]]);
 }
 
 #[test]

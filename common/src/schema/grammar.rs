@@ -2,7 +2,7 @@
 //!
 //! `schema FAMILY VERSION...` opens the rules of `uri:oozie:FAMILY:VERSION`; those under `shared` serve every family
 //! that has none of that name. A rule is `ELEMENT: TERM...`, and goes on in lines that are indented further. An element
-//! with no rule holds text, and one with several follows the one that has its first child. `roots` can stand alone.
+//! with no rule holds text, and one with several follows the one that knows most of its children. `roots` can stand alone.
 //!
 //! | Term | Meaning |
 //! |---|---|

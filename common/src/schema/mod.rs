@@ -97,10 +97,10 @@ impl Validator {
         }
         let plain = [Rule { text: Some(Type::Text), ..Rule::default() }];
         let rules = schema.rules.get(rule_name).map_or(&plain[..], Vec::as_slice);
-        let first = element.elements().next().map(|child| child.name.as_str());
-        let starts_well =
-            |rule: &&Rule| rule.slots.iter().flat_map(|slot| &slot.choices).any(|c| Some(c.name) == first);
-        if let Some(rule) = rules.iter().find(starts_well).or(rules.first()) {
+        let knows =
+            |rule: &Rule, name| rule.slots.iter().flat_map(|slot| &slot.choices).any(|child| child.name == name);
+        let strangers = |rule: &&Rule| element.elements().filter(|child| !knows(rule, &child.name)).count();
+        if let Some(rule) = rules.iter().min_by_key(strangers) {
             let place = Place { element, schema, rule_name, rule };
             self.attributes(place);
             self.text(place);

@@ -4,11 +4,13 @@ use super::definition::Definition;
 use super::sla::{self, Sla};
 use crate::code::Code;
 use crate::configuration::Configuration;
-use crate::diagnostic::{Diagnostic, Diagnostics, excerpt};
+use crate::diagnostic::{Diagnostic, Diagnostics, MAX_REPORTED_PROBLEMS, excerpt};
 use crate::el;
 use crate::names;
 use crate::settings::Settings;
 use crate::text::trim;
+
+const MAX_ALL_SLAS_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -182,8 +184,21 @@ impl Admission<'_> {
                 self.problems.push(problem.in_file(self.file).at(self.definition.position));
             }
         }
-        for sla in sla::evaluate_all(self.definition, properties, self.purpose, self.settings) {
+        self.add_slas();
+    }
+
+    fn add_slas(&mut self) {
+        let mut total_bytes = 0;
+        for sla in sla::evaluate_all(self.definition, &self.admitted.properties, self.purpose, self.settings) {
+            total_bytes += sla.as_ref().map_or(0, |sla| sla.xml.len());
             match sla {
+                _ if self.problems.len() >= MAX_REPORTED_PROBLEMS => return,
+                Ok(_) if total_bytes > MAX_ALL_SLAS_BYTES => {
+                    let message = format!("the SLAs are longer than {MAX_ALL_SLAS_BYTES} bytes once evaluated");
+                    return self
+                        .problems
+                        .push(Diagnostic::error(self.purpose.general_code(), message).in_file(self.file));
+                }
                 Ok(sla) => self.admitted.slas.push(sla),
                 Err(problem) => self.problems.push(problem.in_file(self.file)),
             }

@@ -1,5 +1,7 @@
 //! The `<global>` section: how it is read, handed down to sub-workflows, and merged into an action.
 
+use std::collections::HashSet;
+
 use super::node::{Action, Inheritance};
 use crate::code::Code;
 use crate::configuration::Configuration;
@@ -45,7 +47,8 @@ impl Global {
     pub fn effective(own: Option<&Self>, properties: &Configuration) -> Result<Option<Self>, Diagnostic> {
         let Some(encoded) = properties.get(names::GLOBAL_SECTION) else { return Ok(own.cloned()) };
         let (mut inherited, own) = (Self::decode(encoded)?, own.cloned().unwrap_or_default());
-        inherited.job_xml.retain(|path| !own.job_xml.contains(path));
+        let own_job_xml: HashSet<_> = own.job_xml.iter().collect();
+        inherited.job_xml.retain(|path| !own_job_xml.contains(path));
         inherited.job_xml.extend(own.job_xml);
         inherited.settings.extend(own.settings);
         Ok(Some(Self {
@@ -114,8 +117,8 @@ impl Global {
         let cluster = self.cluster(&action.body, settings);
         body.content.extend(cluster.into_iter().filter_map(|(name, text)| Some(child(name, text?))));
 
-        let own_job_xml: Vec<_> = action.body.children("job-xml").map(Element::text).collect();
-        let added = self.job_xml.iter().filter(|path| !own_job_xml.contains(path));
+        let own_job_xml: HashSet<_> = action.body.children("job-xml").map(Element::text).collect();
+        let added = self.job_xml.iter().filter(|path| !own_job_xml.contains(*path));
         body.content.splice(..0, added.map(|path| child("job-xml", path)));
 
         merged.extend(self.settings.iter());

@@ -1,5 +1,9 @@
 //! Works out one node of an admitted job.
 
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
 use super::admission::File;
 use super::body::Body;
 use super::definition::Definition;
@@ -90,14 +94,19 @@ impl Job<'_> {
         else {
             return Ok(Vec::new());
         };
-        wanted.split(',').filter(|name| !name.is_empty()).map(|name| self.credential(declared, name)).collect()
+        let declared: HashMap<_, _> = declared
+            .elements()
+            .filter_map(|element| Some((element.attribute("name")?.to_lowercase(), element)))
+            .collect();
+        let wanted: IndexSet<_> = wanted.split(',').filter(|name| !name.is_empty()).map(str::to_lowercase).collect();
+        let credential = |name: &String| match declared.get(name) {
+            Some(element) => self.credential(element, name),
+            None => Err(FaultClass::Error.fault("JA021", format!("no credential is named \"{}\"", excerpt(name)))),
+        };
+        wanted.iter().map(credential).collect()
     }
 
-    fn credential(&self, declared: &Element, name: &str) -> Result<Credential, Fault> {
-        let is_named = |element: &&Element| element.attribute("name").is_some_and(|own| own.eq_ignore_ascii_case(name));
-        let Some(element) = declared.elements().rfind(is_named) else {
-            return Err(FaultClass::Error.fault("JA021", format!("no credential is named \"{}\"", excerpt(name))));
-        };
+    fn credential(&self, element: &Element, name: &str) -> Result<Credential, Fault> {
         let field = |property: &Element, field| {
             let written = property.child(field).map(Element::text).unwrap_or_default();
             el::evaluate(&written, &el::Properties::new(self.properties)).map_err(|error| {

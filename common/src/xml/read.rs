@@ -127,11 +127,11 @@ impl Parser<'_> {
                 self.characters(character.encode_utf8(&mut [0; 4]))
             }
             Event::CData(_) if self.open.is_empty() => Err(self.outside_root("CDATA")),
-            Event::CData(text) => self.add(Node::CData(utf8(&text).into_owned())),
+            Event::CData(text) => self.cdata(&utf8(&text)),
             Event::Comment(text) => self.add(Node::Comment(utf8(&text).into_owned())),
             Event::PI(instruction) => {
                 let target = utf8(instruction.target());
-                if !is_name(&target) || target.eq_ignore_ascii_case("xml") {
+                if !is_name(&target) || target.contains(':') || target.eq_ignore_ascii_case("xml") {
                     return Err(self.malformed("this processing instruction has no valid name", "remove it"));
                 }
                 self.add(Node::Instruction(utf8(&instruction).into_owned()))
@@ -329,6 +329,17 @@ impl Parser<'_> {
                 Ok(())
             }
             Some(_) => self.add(Node::Text(text.to_owned())),
+        }
+    }
+
+    /// Joins adjacent sections as Oozie does, unless that is how their author wrote "]]>".
+    fn cdata(&mut self, text: &str) -> Result<(), Error> {
+        match self.open.last_mut().and_then(|parent| parent.content.last_mut()) {
+            Some(Node::CData(earlier)) if !earlier.ends_with(']') => {
+                earlier.push_str(text);
+                Ok(())
+            }
+            _ => self.add(Node::CData(text.to_owned())),
         }
     }
 

@@ -72,6 +72,14 @@ fn references_line_ends_and_namespaces_are_resolved() {
 }
 
 #[test]
+fn a_template_has_no_comments_and_joins_adjacent_cdata() {
+    let template = |text| Element::parse(text).unwrap().to_template();
+    assert_eq!(template("<a>x<!-- ${c} -->y</a>"), "<a>x y</a>");
+    assert_eq!(template("<a><![CDATA[x  ]]><![CDATA[y]]></a>"), "<a><![CDATA[x  y]]></a>");
+    assert_eq!(Element::parse(&template("<a><![CDATA[]]]]><![CDATA[>]]></a>")).unwrap().text(), "]]>");
+}
+
+#[test]
 fn pretty_printing_trims_text_and_declares_inherited_namespaces() {
     let text = "<r xmlns='u'><a x='&quot;'> <b> 1 &lt; 2 </b><c> </c><!--n--><d>x <![CDATA[ < ]]></d></a></r>";
     let root = Element::parse(text).unwrap();

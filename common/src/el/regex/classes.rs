@@ -115,7 +115,7 @@ impl Translator<'_> {
             'u' => self.utf16_escape(),
             _ => (!letter.is_ascii_alphanumeric()).then_some(letter.into()),
         };
-        code.and_then(char::from_u32).ok_or_else(|| format!("\\{} is no valid escape", letter.escape_debug()))
+        code.and_then(char::from_u32).ok_or_else(|| format!("\\{} is no supported escape", letter.escape_debug()))
     }
 
     fn utf16_escape(&mut self) -> Option<u32> {

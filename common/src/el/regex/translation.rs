@@ -29,6 +29,7 @@ pub(super) struct Translator<'a> {
     pub flags: Flags,
     depth: usize,
     groups: usize,
+    text_atoms: usize,
     group_numbers: HashMap<String, usize>,
 }
 
@@ -43,8 +44,14 @@ enum Atom {
 /// The new pattern, and the numbers of the named groups.
 pub(super) fn translate(pattern: &str) -> Translated<(String, HashMap<String, usize>)> {
     let pattern = without_quoting(pattern);
-    let mut translator =
-        Translator { rest: &pattern, flags: Flags::default(), depth: 0, groups: 0, group_numbers: HashMap::new() };
+    let mut translator = Translator {
+        rest: &pattern,
+        flags: Flags::default(),
+        depth: 0,
+        groups: 0,
+        text_atoms: 0,
+        group_numbers: HashMap::new(),
+    };
     let translated = translator.alternatives()?;
     if translator.rest.is_empty() {
         Ok((translated, translator.group_numbers))
@@ -89,7 +96,10 @@ impl<'a> Translator<'a> {
             }
             match self.atom()? {
                 Atom::Flags => {}
-                Atom::Text(text) => out.push_str(&self.repeated(&text)?),
+                Atom::Text(text) => {
+                    self.text_atoms += 1;
+                    out.push_str(&self.repeated(&text)?);
+                }
                 Atom::Assertion(text) => {
                     let optional = self.quantifier()?.is_some_and(|(least, ..)| least == 0);
                     out.push_str(&if optional { format!("(?:{text}|)") } else { text });
@@ -167,7 +177,7 @@ impl<'a> Translator<'a> {
     }
 
     fn escaped_atom(&mut self) -> Translated<Atom> {
-        if let Some(anchor) = ["b", "B", "A", "z", "G"].into_iter().find(|anchor| self.take(anchor)) {
+        if let Some(anchor) = ["b", "B", "A", "z"].into_iter().find(|anchor| self.take(anchor)) {
             return Ok(Atom::Assertion(format!("\\{anchor}")));
         }
         Ok(match () {
@@ -203,7 +213,7 @@ impl<'a> Translator<'a> {
     }
 
     fn group(&mut self) -> Translated<Atom> {
-        let outer_flags = self.flags;
+        let (outer_flags, earlier_atoms) = (self.flags, self.text_atoms);
         let look = ["?=", "?!", "?<=", "?<!"].into_iter().find(|kind| self.take(kind));
         let kind = match look {
             Some(kind) => kind,
@@ -224,7 +234,10 @@ impl<'a> Translator<'a> {
             return Err("a group is never closed".to_owned());
         }
         let group = format!("({kind}{inside})");
-        Ok(if look.is_some() || inside.is_empty() { Atom::Assertion(group) } else { Atom::Text(group) })
+        if look.is_some() {
+            self.text_atoms = earlier_atoms;
+        }
+        Ok(if self.text_atoms == earlier_atoms { Atom::Assertion(group) } else { Atom::Text(group) })
     }
 
     fn name_group(&mut self) -> Translated<()> {

@@ -1,1 +1,0 @@
-//! Definitions and properties in, verdicts and XML out.
