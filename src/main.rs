@@ -16,7 +16,6 @@ mod worker;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::{Parser, Subcommand};
 use howdah_worker::launcher;
 use tracing_subscriber::EnvFilter;
@@ -99,7 +98,7 @@ fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::
 
 fn start_tracing(filter: &str) -> anyhow::Result<()> {
     let filter = EnvFilter::try_new(format!("{QUIET_LIBRARIES},{filter}"))
-        .with_context(|| format!("--log cannot be \"{filter}\"; try warn, info or debug"))?;
+        .map_err(|_| anyhow::anyhow!("--log cannot be \"{filter}\"; try warn, info or debug"))?;
     let format = tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
     // Otherwise a closed stderr is reported on stderr, which panics.
     format.log_internal_errors(false).with_target(false).with_env_filter(filter).init();

@@ -114,7 +114,7 @@ impl Session {
             // In a task of its own, so that a reader who has stalled cannot make us deaf to the second signal.
             let console = self.console.clone();
             tokio::spawn(async move { console.line(Stderr, KILLING).await });
-            stop.requested().await;
+            stop.requested_again().await;
             Ok(false)
         };
         tokio::select! {

@@ -86,7 +86,7 @@ fn leadership_of(metrics: &RaftMetrics<Types>, peers: &Peers, lease: Duration) -
 
 fn announce(leadership: &Leadership) {
     match leadership {
-        Leadership::Leading { term } => tracing::info!("this master leads, in term {term}"),
+        Leadership::Leading { term } => tracing::debug!("a majority follows this master, in term {term}"),
         Leadership::Following { id, address } => tracing::info!("master {id} at {address} leads"),
         Leadership::Unknown => tracing::info!("no master is known to lead"),
     }
