@@ -99,6 +99,7 @@ impl Launchers {
 
     fn spawn(&self, socket: OwnedFd) -> io::Result<Child> {
         let mut command = Command::new(&self.executable);
+        command.arg0("howdah");
         // It gets none of the agent's streams: whoever reads those would wait for the launcher too.
         command.arg(COMMAND).arg(self.layout.root()).stdin(socket).stdout(Stdio::null()).stderr(Stdio::null());
         // The worker's settings may hold secrets, and would steer any `howdah` command that an action runs.

@@ -40,7 +40,7 @@ pub struct Options {
     pub slots: u32,
     /// `oozie-site.xml`.
     pub site: Configuration,
-    /// The `howdah` executable.
+    /// The `howdah` executable. `/proc/self/exe` stays valid, and of this version, when an upgrade replaces the file.
     pub launcher: PathBuf,
 }
 

@@ -101,6 +101,8 @@ impl Launcher {
         let layout = Layout(data.into());
         // Leaves the agent's terminal and process group, so that what stops the agent does not stop an action.
         setsid()?;
+        // Started through `/proc/self/exe`, it would show in `top` as "exe".
+        nix::sys::prctl::set_name(c"howdah-launcher")?;
         let kill = signal(SignalKind::from_raw(KILL_ATTEMPT as i32))?;
         let file = File::create_new(layout.launcher(&setup.name))?;
         file.lock()?;
