@@ -90,10 +90,14 @@ fn search(folder: &Path, settings: &Settings, reports: &mut Vec<Report>) {
             continue;
         } else if path.is_dir() && !path.is_symlink() {
             search(&path, settings, reports);
-        } else if path.is_file() && (is_usual || name.ends_with(".xml")) {
+        } else if path.is_file() && (is_usual || has_extension(&path, "xml")) {
             reports.extend(check_file(&path, settings, |bytes| is_usual || looks_like_a_definition(bytes)));
         }
     }
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 /// Goes by the text where there is no tree, so that a definition is not passed over for being malformed.
@@ -123,7 +127,7 @@ fn findings(file: File<'_>, settings: &Settings) -> Vec<Diagnostic> {
     if Path::new(file.name).ends_with(DEFAULTS_FILE) {
         return workflow::review_defaults(file).into_iter().collect();
     }
-    let reviewed = match file.name.ends_with(".properties") {
+    let reviewed = match has_extension(Path::new(file.name), "properties") {
         true => properties::parse(file.name, &decoded.text).map(|_| Vec::new()),
         false => review(file.name, &decoded.text, settings),
     };
@@ -224,8 +228,8 @@ mod tests {
         let windows = format!("\u{feff}{}", SOUND.replace('\n', "\r\n"));
         let utf_16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let latin_1: Vec<u8> = SOUND.chars().map(|character| character as u8).collect();
-        let reports = check_folder(&[("1.xml", windows.as_bytes()), ("2.xml", &utf_16), ("3.xml", &latin_1)]);
-        assert_eq!(codes(&reports), [("1.xml", vec![]), ("2.xml", vec![]), ("3.xml", vec![Code::W0001])]);
+        let reports = check_folder(&[("1.xml", windows.as_bytes()), ("2.XML", &utf_16), ("3.xml", &latin_1)]);
+        assert_eq!(codes(&reports), [("1.xml", vec![]), ("2.XML", vec![]), ("3.xml", vec![Code::W0001])]);
         assert!(reports.iter().all(Report::is_accepted));
     }
 

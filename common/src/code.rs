@@ -70,8 +70,8 @@ codes! {
     E0703: "Invalid workflow element", "correct or remove the element";
     E0704: "Node after the end node", "move the node before <end>";
     E0705: "Node defined twice", "give each node a name of its own";
-    E0706: "Node leads to itself", "use retry-max to repeat an action";
-    E0707: "Loop in the workflow", "remove one of the loop's transitions; a workflow cannot go back";
+    E0706: "Node leads to itself", "lead it to another node (retry-max repeats an action)";
+    E0707: "Loop in the workflow", "remove one of its transitions, since a workflow cannot go back";
     E0708: "Unknown transition target", "name a node that exists";
     E0709: "Node reached twice at run time", "give each branch of the fork its own nodes";
     E0710: "The definition cannot be read", "check the application path and its permissions";

@@ -6,7 +6,7 @@ use super::node::{Action, Inheritance};
 use crate::code::Code;
 use crate::configuration::Configuration;
 use crate::diagnostic::{Diagnostic, excerpt};
-use crate::hash_order;
+
 use crate::names;
 use crate::settings::Settings;
 use crate::xml::{Element, Node};
@@ -135,12 +135,13 @@ fn tracker(element: &Element) -> Option<&Element> {
     element.child("resource-manager").or(element.child("job-tracker"))
 }
 
-/// As Hadoop writes it: in hash order, with a `<source>`, and with the properties in no namespace.
+/// As Hadoop writes it, with the properties in no namespace. They stay in order of precedence, not in Java's order:
+/// many settings have an old and a new name, and Hadoop lets the later of the two win.
 fn configuration_element(body: &Element, settings: &Configuration) -> Element {
     let mut configuration = body.new_child("configuration");
-    for (name, value) in hash_order::hashtable(settings.iter(), |(name, _)| hash_order::string_hash(name)) {
+    for (name, value) in settings.iter() {
         let mut property = Element::new("property");
-        for (field, text) in [("name", name), ("value", value), ("source", "programatically")] {
+        for (field, text) in [("name", name), ("value", value), ("final", "false"), ("source", "programatically")] {
             property.push(Element::new(field).with_text(text));
         }
         configuration.push(property);

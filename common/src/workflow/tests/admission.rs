@@ -50,7 +50,7 @@ fn all_faults_are_reported_in_oozies_order() {
         f:3:39: E0701 action "a" has no job-tracker or resource-manager; add it here or in <global>, or set oozie.actions.default.job-tracker on the server
         f:3:1: E0703 retry-max of action "a": variable [tries] cannot be resolved; give the job a property of that name, with a value that is not empty
         f:4:1: E0705 join "a" has the same name as the node of line 3; give each node a name of its own
-        f:4:1: E0706 join "a" continues to itself; use retry-max to repeat an action
+        f:4:1: E0706 join "a" continues to itself; lead it to another node (retry-max repeats an action)
         f:3:1: E0708 action "a" continues to "edn", which does not exist; did you mean "end"?
         E0803 the property GB is reserved (E0808); rename or remove it
         f:1:1: E0803 the workflow's name: there is no function wf:id here; correct the expression
@@ -63,7 +63,8 @@ fn faults_of_the_graph_come_with_those_of_the_schema() {
     expect![[r#"
         f:3:1: E0701 <action> cannot have the attribute timeout; remove it
         f:3:1: E0708 action "a" continues to "fial", which does not exist; did you mean "fail"?
-    "#]].assert_eq(&refusal(Purpose::Run, &text, "", &[]));
+    "#]]
+    .assert_eq(&refusal(Purpose::Run, &text, "", &[]));
 }
 
 #[test]

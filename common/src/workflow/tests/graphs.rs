@@ -44,8 +44,8 @@ fn each_fault_has_oozies_code_and_a_place() {
         "a: f; f: j f2; f2: j2 j; j2: j; j: end",
     ];
     expect![[r#"
-        f:4:1: E0707 action "b" closes the loop a->b->a; remove one of the loop's transitions; a workflow cannot go back
-        f:4:1: E0706 action "b" continues to itself; use retry-max to repeat an action
+        f:4:1: E0707 action "b" closes the loop a->b->a; remove one of its transitions, since a workflow cannot go back
+        f:4:1: E0706 action "b" continues to itself; lead it to another node (retry-max repeats an action)
         f:5:1: E0730 the workflow reaches 1 fork(s) but 0 join(s): action "b" continues to the end from inside fork "f"; lead the branch to the fork's join, or to a kill node
         f:3:1: E0742 action "a" continues to join "j" from outside any fork; lead to a join only from the branches of its fork
         f:5:1: E0737 action "b" continues to the end from inside fork "f"; lead the branch to the fork's join, or to a kill node

@@ -52,10 +52,12 @@ fn the_global_section_is_merged_into_the_conf() {
             <property xmlns="">
               <name>oozie.launcher.vcores</name>
               <value>2</value>
+              <final>false</final>
               <source>programatically</source>
             </property>
           </configuration>
-        </java>"#]].assert_eq(&conf.replace('\r', ""));
+        </java>"#]]
+    .assert_eq(&conf.replace('\r', ""));
 }
 
 #[test]
@@ -149,7 +151,8 @@ fn a_child_inherits_properties_and_the_global_section() {
         oozie.wf.parent.id=P
         oozie.wf.superparent.id=P
         oozie.x=1
-        user.name=u"#]].assert_eq(&listed(&child_of("", "user.name=u nn=N oozie.x=1").unwrap()).replace(' ', "\n"));
+        user.name=u"#]]
+    .assert_eq(&listed(&child_of("", "user.name=u nn=N oozie.x=1").unwrap()).replace(' ', "\n"));
     assert_eq!(child_of("", "nn=N oozie.action.subworkflow.depth=50").unwrap_err().code, "SUBWF001");
 
     let inherited = child_of("<propagate-configuration/>", "nn=N").unwrap();
