@@ -23,6 +23,7 @@ pub(super) fn functions<C>() -> [Function<C>; 8] {
         Function::new("toJsonStr", 1, |_, given| match given.value(0) {
             map @ (Value::Map(_) | Value::Null) => Ok(xml::escape(&json(map)).into()),
             Value::Text(text) if text.is_empty() => Ok("null".into()),
+            Value::Set(items) if items.is_empty() => Ok("{}".into()),
             other => Err(other.is_not("a map")),
         }),
         Function::new("toConfigurationStr", 1, |_, given| Ok(xml::escape(&string_map(given)?.to_pretty()).into())),

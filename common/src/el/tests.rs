@@ -166,7 +166,7 @@ fn doubles_have_java_8s_digits_even_where_fewer_would_do() {
 #[test]
 fn the_grammar_looks_no_further_ahead_than_oozies() {
     check(expect![[r#"
-        ${{wf:user()}} ${true ? {} : 1} ${toConfigurationStr({})} => [ann] [] &lt;configuration /&gt;
+        ${{wf:user()}} ${true ? {} : 1} ${toConfigurationStr({})} ${toJsonStr({})} => [ann] [] &lt;configuration /&gt; {}
         ${{s: 1}} => ! cannot parse ${{s: 1}: found ":" in place of "," or "}"
         ${(x -> (x))(1)} => ! cannot parse ${(x -> (x))(1)}: a lambda's body cannot start with a name in brackets
     "#]]);

@@ -1,5 +1,6 @@
 //! A small owned XML tree that remembers where each element was written.
 
+mod characters;
 mod read;
 mod write;
 

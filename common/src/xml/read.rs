@@ -6,6 +6,7 @@ use std::sync::Arc;
 use quick_xml::errors::{Error as ReadError, IllFormedError};
 use quick_xml::events::{BytesDecl, BytesStart, Event};
 
+use super::characters::{is_allowed, is_name, referenced};
 use super::{Attribute, Element, Node, is_space};
 use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Position, excerpt};
@@ -254,22 +255,10 @@ impl Parser<'_> {
     }
 
     fn reference(&self, name: &str) -> Result<char, Error> {
-        let number = |digits: &str, radix| {
-            let code = u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
-            code.and_then(char::from_u32).filter(|character| is_allowed(*character))
-        };
-        let character = match name {
-            "lt" => Some('<'),
-            "gt" => Some('>'),
-            "amp" => Some('&'),
-            "quot" => Some('"'),
-            "apos" => Some('\''),
-            _ if name.starts_with("#x") => name.strip_prefix("#x").and_then(|digits| number(digits, 16)),
-            _ if name.starts_with('#') => name.strip_prefix('#').and_then(|digits| number(digits, 10)),
-            _ if is_name(name) => None,
-            _ => return Err(self.bare_ampersand()),
-        };
-        character.ok_or_else(|| {
+        if !name.starts_with('#') && !is_name(name) {
+            return Err(self.bare_ampersand());
+        }
+        referenced(name).ok_or_else(|| {
             let remedy = "write the character itself, or &amp; for an ampersand";
             self.malformed(format!("XML has no character &{};", excerpt(name)), remedy)
         })
@@ -413,13 +402,4 @@ fn values_are_set_apart(attributes: &[u8]) -> bool {
         }
     }
     true
-}
-
-pub(super) fn is_allowed(character: char) -> bool {
-    matches!(character, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..)
-}
-
-fn is_name(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && name.chars().all(|next| next.is_alphanumeric() || matches!(next, '_' | '-' | '.' | ':' | '\u{b7}'))
 }

@@ -1,6 +1,6 @@
 //! Prints a tree as Oozie does. Expressions are evaluated over this text, so its details are observable.
 
-use super::read::is_allowed;
+use super::characters::is_allowed;
 use super::{Element, Node, is_space};
 use crate::text::trim;
 
