@@ -1,6 +1,6 @@
 //! Statuses under the names that Oozie gives them.
 
-use crate::model::{JobStatus, NodeStatus};
+use crate::model::{Execution, JobStatus, NodeStatus, SlotStatus};
 
 macro_rules! oozie_names {
     ($status:ty, $prefix:literal) => {
@@ -26,6 +26,8 @@ macro_rules! oozie_names {
 
 oozie_names!(JobStatus, "JOB_STATUS_");
 oozie_names!(NodeStatus, "NODE_STATUS_");
+oozie_names!(SlotStatus, "SLOT_STATUS_");
+oozie_names!(Execution, "EXECUTION_");
 
 impl JobStatus {
     pub fn has_ended(self) -> bool {
@@ -36,5 +38,11 @@ impl JobStatus {
 impl NodeStatus {
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Ok | Self::Error | Self::Failed | Self::Killed)
+    }
+}
+
+impl SlotStatus {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Killed | Self::Failed | Self::Timedout | Self::Skipped | Self::Ignored)
     }
 }
