@@ -115,12 +115,36 @@ codes! {
     E0806: "A node to skip did not complete", "remove it from oozie.wf.rerun.skip.nodes";
     E0807: "A node to skip never ran", "remove it from oozie.wf.rerun.skip.nodes";
     E0808: "Reserved property", "rename the property";
+    E0907: "Outputs cannot be deleted", "let the job's user delete them, or rerun without clean-up";
+    E1001: "The coordinator's definition cannot be read", "check its path and its permissions";
     E1002: "Invalid coordinator application URI", "check oozie.coord.application.path";
     E1003: "Invalid coordinator attributes", "correct the attribute that the message names";
     E1004: "Expression error", "correct the expression, or define the property that it uses";
+    E1005: "The slot's workflow cannot be read", "check <app-path>, then rerun the slot";
+    E1006: "Output that names an existing instance", "use coord:current or coord:offset for an output";
     E1007: "Invalid SLA", "correct the times in <sla:info>";
+    E1010: "Invalid instances", "correct the event's instances, and submit the coordinator again";
+    E1012: "A slot cannot be made", "correct the definition, update the job, and set its status to RUNNING";
+    E1015: "Invalid change",
+        "write NAME=VALUE pairs of endtime, pausetime, concurrency or status, joined by semicolons";
+    E1016: "The coordinator cannot be changed", "first change its status to RUNNING";
+    E1018: "The slots cannot be rerun", "choose slots that have ended";
+    E1021: "Invalid instance", "write one instance in each element";
+    E1022: "A slot that has started cannot be deleted", "choose a later time";
+    E1023: "The coordinator's calendar or name cannot be updated",
+        "use change for its end, or submit a new coordinator";
+    E1024: "The slots cannot be ignored", "choose slots by number that are FAILED, KILLED or TIMEDOUT";
+    E1027: "Invalid change of an SLA", "set sla-nominal-time, sla-should-start, sla-should-end or sla-max-duration";
+    E1028: "Invalid input logic", "name a data-in in each dataset attribute";
     E1301: "The bundle's definition cannot be read", "check oozie.bundle.application.path";
+    E1304: "Two coordinators of a bundle have one name", "give each a name of its own";
+    E1310: "The bundle could not be submitted", "correct the definition or the properties that the message names";
+    E1317: "Invalid change of a bundle", "set endtime, or a pausetime that is not in the past";
+    E1318: "The bundle has no enabled coordinator", "enable one, and submit the bundle again";
+    E1319: "A bundle cannot run a coordinator of schema 0.1", "use uri:oozie:coordinator:0.2 or later";
+    E1320: "Some of the bundle's coordinators cannot be changed", "change them one by one";
     E1400: "Proxy user error", "check the proxy user settings";
+    E1601: "JMS is not configured", "use notification URLs, or the stream of events";
     E1603: "Invalid user request", "check the request's parameters";
     W0001: "Howdah's own: bytes that do not decode", "save the file as UTF-8";
     W0002: "Howdah's own: accepted, but unlikely to do what its author means", "check that this is what is meant";

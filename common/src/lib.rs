@@ -2,14 +2,18 @@
 //!
 //! Nothing here reads a file or a clock.
 
+pub mod bundle;
+pub mod calendar;
 pub mod code;
 pub mod configuration;
+pub mod coordinator;
 pub mod diagnostic;
 pub mod el;
 mod hash_order;
 pub mod id;
 pub mod location;
 pub mod names;
+pub mod parameters;
 pub mod properties;
 pub mod schema;
 pub mod settings;

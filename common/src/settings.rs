@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use crate::code::Code;
 use crate::configuration::{Configuration, DEFAULT_MAX_SUBSTITUTIONS};
+use crate::coordinator::CoordinatorSettings;
 use crate::diagnostic::{Diagnostic, Diagnostics, excerpt};
 use crate::names;
 use crate::text::trim;
 use crate::time::ProcessingZone;
 
 const USER_RETRY: &str = "oozie.service.LiteWorkflowStoreService.user.retry";
+const PURGE: &str = "oozie.service.PurgeService";
 const DEFAULT_RETRIED_CODES: &str = "JA008,JA009,JA017,JA018,JA019,FS009,FS008,FS014";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,8 +40,27 @@ pub struct Settings {
     pub notification_proxy: Option<String>,
     pub max_output_bytes: usize,
     pub max_glob_matches: usize,
+    /// Where paths without a scheme lie.
+    pub default_file_system: String,
+    pub coordinators: CoordinatorSettings,
+    pub retention: Retention,
+    pub purge_interval: Duration,
+    /// The SLA events that are mailed where a block names none.
+    pub sla_alert_events: Vec<String>,
+    /// A slot that is made this much after its time sends no SLA mail.
+    pub sla_alerts_max_lateness: Duration,
     /// The file as it was given, for the settings that others read.
     pub site: Configuration,
+}
+
+/// How long finished jobs are kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Retention {
+    pub workflow_days: u32,
+    pub coordinator_days: u32,
+    pub bundle_days: u32,
+    /// Whether a coordinator that is still running loses its finished slots, after `workflow_days`.
+    pub trims_slots: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -148,7 +169,42 @@ impl<'a> Reader<'a> {
             notification_proxy: self.text("oozie.notification.proxy"),
             max_output_bytes: self.count("oozie.action.max.output.data", 64 << 10),
             max_glob_matches: self.count("oozie.action.fs.glob.max", 50_000),
+            default_file_system: "file://".to_owned(),
+            coordinators: self.coordinators(),
+            retention: Retention {
+                workflow_days: self.count(&format!("{PURGE}.older.than"), 30),
+                coordinator_days: self.count(&format!("{PURGE}.coord.older.than"), 7),
+                bundle_days: self.count(&format!("{PURGE}.bundle.older.than"), 7),
+                trims_slots: self.flag(&format!("{PURGE}.purge.old.coord.action"), false),
+            },
+            purge_interval: Duration::from_secs(self.count::<u64>(&format!("{PURGE}.purge.interval"), 3600).max(1)),
+            sla_alert_events: {
+                let listed = self.text("oozie.sla.service.SLAService.alert.events").unwrap_or("END_MISS".to_owned());
+                listed.split(',').map(|event| trim(event).to_uppercase()).collect()
+            },
+            sla_alerts_max_lateness: Duration::from_secs(3600) * self.count::<u32>("oozie.sla.disable.alerts.older.than", 48),
             site: self.site.clone(),
+        }
+    }
+
+    fn coordinators(&mut self) -> CoordinatorSettings {
+        let name = |rest: &str| format!("oozie.service.coord.{rest}");
+        let trigger = |rest: &str| format!("oozie.service.CoordMaterializeTriggerService.{rest}");
+        let queue_size: f64 = self.count("oozie.service.CallableQueueService.queue.size", 10_000.0);
+        let hides_errors = "oozie.service.StatusTransitService.backward.support.for.states.without.error";
+        CoordinatorSettings {
+            default_timeout_minutes: self.count(&name("normal.default.timeout"), 120),
+            max_timeout_minutes: self.count(&name("default.max.timeout"), 86_400),
+            default_concurrency: self.count(&name("default.concurrency"), 1),
+            default_throttle: self.count(&name("default.throttle"), 12),
+            max_throttle: ((queue_size * self.count(&name("materialization.throttling.factor"), 0.05)) as i32).max(1),
+            min_frequency_minutes: if self.flag(&name("check.maximum.frequency"), false) { 5 } else { 1 },
+            lookahead: Duration::from_secs(self.count(&trigger("lookup.interval"), 300)),
+            window: Duration::from_secs(self.count::<u64>(&trigger("materialization.window"), 3600).max(1)),
+            input_check_interval: Duration::from_millis(self.count::<u64>(&name("input.check.requeue.interval"), 60_000).max(10)),
+            none_tolerance_minutes: self.count("oozie.coord.execution.none.tolerance", 1),
+            latest_uses_current_time: self.flag("oozie.service.ELService.latest-el.use-current-time", false),
+            shows_errors_in_status: !self.flag(hides_errors, true),
         }
     }
 

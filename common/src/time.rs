@@ -4,7 +4,10 @@ use std::fmt;
 use std::ops::Add;
 use std::time::{Duration, SystemTime};
 
-use chrono::{DateTime, FixedOffset, NaiveDateTime, Utc};
+use chrono::{DateTime, FixedOffset, NaiveDate, Utc};
+
+use crate::calendar::Zone;
+use crate::diagnostic::excerpt;
 
 /// Milliseconds since the Unix epoch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,10 +76,28 @@ impl ProcessingZone {
         }
     }
 
+    pub fn zone(self) -> Zone {
+        self.0.map_or(Zone::UTC, Zone::Fixed)
+    }
+
+    /// Says that [`read`](Self::read) does not take `text`.
+    pub fn misread(self, text: &str) -> String {
+        format!("\"{}\" is not a time such as {}", excerpt(text), self.format(Timestamp(1_706_702_400_000)))
+    }
+
     /// Reads what [`format`](Self::format) writes. Like Oozie, refuses any other offset than this zone's.
     pub fn read(self, text: &str) -> Option<Timestamp> {
         let suffix = self.0.map_or("Z".to_owned(), |offset| offset.to_string().replace(':', ""));
-        let local = NaiveDateTime::parse_from_str(text.strip_suffix(&suffix)?, "%Y-%m-%dT%H:%M").ok()?;
+        // Each field may have any number of digits.
+        let mut rest = text.trim().strip_suffix(&suffix)?;
+        let mut field = |end: Option<char>| {
+            let digits;
+            (digits, rest) = end.map_or(Some((rest, "")), |end| rest.split_once(end))?;
+            digits.parse::<u16>().ok().filter(|_| !digits.starts_with('+')).map(u32::from)
+        };
+        let year = field(Some('-')).filter(|year| (1..=9999).contains(year))?;
+        let day = NaiveDate::from_ymd_opt(year.cast_signed(), field(Some('-'))?, field(Some('T'))?)?;
+        let local = day.and_hms_opt(field(Some(':'))?, field(None)?, 0)?;
         let offset_seconds = self.0.map_or(0, |offset| offset.local_minus_utc());
         Some(Timestamp(local.and_utc().timestamp_millis() - i64::from(offset_seconds) * 1000))
     }

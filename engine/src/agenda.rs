@@ -3,37 +3,32 @@
 //! Nothing here is stored. A new leader rebuilds it from the records.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::time::Duration;
 
+use howdah_common::settings::Retention;
 use howdah_common::time::Timestamp;
 use howdah_proto::{record, worker};
 
 use crate::facts::{Answer, Ask, AskId, Facts, Question};
 use crate::messages::{Request, SessionId, Ticket};
+use crate::watches::{Awaited, Watches};
 
 /// "Look at this, and move it on if it can move." A task reads all that it needs from the records, so running one
 /// early or twice is harmless.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Task {
     /// Wakes whatever of the job was under way when this leader took office.
-    Recover {
-        job: String,
-    },
-    Node {
-        job: String,
-        run: u32,
-        name: String,
-    },
+    Recover { job: String },
+    Node { job: String, run: u32, name: String },
+    Coordinator { job: String },
+    Slot { job: String, number: u64 },
+    Bundle { job: String },
+    Sla { job: String, id: String },
     ExpireReceipts,
-}
-
-impl Task {
-    /// The job to fail if the task meets a fault.
-    pub fn job(&self) -> Option<&str> {
-        match self {
-            Self::Recover { job } | Self::Node { job, .. } => Some(job),
-            Self::ExpireReceipts => None,
-        }
-    }
+    /// Without a policy it is the site's own, and comes round again.
+    Purge(Option<Retention>),
+    /// Drops a running coordinator's slots that ended more than so many days ago.
+    Trim { job: String, days: u32 },
 }
 
 #[derive(Debug)]
@@ -52,8 +47,16 @@ struct Parked {
     unanswered: usize,
 }
 
+/// Who gets an answer.
+enum Asker {
+    /// By their places among the parked.
+    Work(Question, Vec<u64>),
+    Watch(Awaited),
+}
+
 #[derive(Default)]
 pub(crate) struct Agenda {
+    pub watches: Watches,
     ready: VecDeque<(Work, Facts)>,
     /// The tasks that are ready or parked. Each will read the records anew, so waking it again adds nothing.
     awake: HashSet<Task>,
@@ -61,8 +64,10 @@ pub(crate) struct Agenda {
     timers: BTreeSet<(Timestamp, Task)>,
     timer_of: HashMap<Task, Timestamp>,
     parked: HashMap<u64, Parked>,
-    asked: HashMap<AskId, (u64, Question)>,
-    unsent: Vec<Ask>,
+    asked: HashMap<AskId, Asker>,
+    /// Until a question has left, others can share its answer without that being older than their own would be.
+    unsent: HashMap<Question, AskId>,
+    unsent_probes: Vec<Ask>,
     last_id: u64,
 }
 
@@ -71,6 +76,10 @@ impl Agenda {
         if self.enter(&work) {
             self.ready.push_back((work, Facts::default()));
         }
+    }
+
+    pub fn wake(&mut self, tasks: impl IntoIterator<Item = Task>) {
+        tasks.into_iter().for_each(|task| self.push(Work::Task(task)));
     }
 
     fn enter(&mut self, work: &Work) -> bool {
@@ -120,15 +129,20 @@ impl Agenda {
     }
 
     pub fn next_timer(&self) -> Option<Timestamp> {
-        self.timers.first().map(|(at, _)| *at)
+        self.timers.first().map(|(at, _)| *at).into_iter().chain(self.watches.next_due()).min()
     }
 
     pub fn fire_timers(&mut self, now: Timestamp) {
-        while self.next_timer().is_some_and(|at| at <= now)
+        while self.timers.first().is_some_and(|(at, _)| *at <= now)
             && let Some((_, task)) = self.timers.pop_first()
         {
             self.timer_of.remove(&task);
             self.push(Work::Task(task));
+        }
+        while let Some(path) = self.watches.pop_due(now) {
+            let id = AskId(self.next_id());
+            self.unsent_probes.push(Ask { id, question: path.question().clone() });
+            self.asked.insert(id, Asker::Watch(path));
         }
     }
 
@@ -138,16 +152,28 @@ impl Agenda {
         let (place, wanted) = (self.next_id(), facts.take_wanted());
         self.parked.insert(place, Parked { work, facts, unanswered: wanted.len() });
         for question in wanted {
-            let id = AskId(self.next_id());
-            self.asked.insert(id, (place, question.clone()));
-            self.unsent.push(Ask { id, question });
+            let fresh = AskId(self.next_id());
+            let id = *self.unsent.entry(question.clone()).or_insert(fresh);
+            if let Asker::Work(_, places) = self.asked.entry(id).or_insert(Asker::Work(question, Vec::new())) {
+                places.push(place);
+            }
         }
     }
 
-    pub fn answer(&mut self, id: AskId, answer: Answer) {
-        let Some((place, question)) = self.asked.remove(&id) else { return };
+    pub fn answer(&mut self, id: AskId, answer: &Answer, now: Timestamp, max_pause: Duration) {
+        match self.asked.remove(&id) {
+            Some(Asker::Work(question, places)) => places.into_iter().for_each(|place| self.teach(place, &question, answer)),
+            Some(Asker::Watch(path)) => {
+                let woken = self.watches.answer(path, answer, now, max_pause);
+                self.wake(woken);
+            }
+            None => {}
+        }
+    }
+
+    fn teach(&mut self, place: u64, question: &Question, answer: &Answer) {
         let Some(mut parked) = self.parked.remove(&place) else { return };
-        parked.facts.learn(question, answer);
+        parked.facts.learn(question.clone(), answer.clone());
         parked.unanswered -= 1;
         if parked.unanswered == 0 {
             self.ready.push_back((parked.work, parked.facts));
@@ -156,8 +182,12 @@ impl Agenda {
         }
     }
 
+    /// In the order in which they were first asked.
     pub fn take_asks(&mut self) -> Vec<Ask> {
-        std::mem::take(&mut self.unsent)
+        let mut asks = std::mem::take(&mut self.unsent_probes);
+        asks.extend(self.unsent.drain().map(|(question, id)| Ask { id, question }));
+        asks.sort_unstable_by_key(|ask| ask.id.0);
+        asks
     }
 
     fn next_id(&mut self) -> u64 {

@@ -1,6 +1,6 @@
 //! Time zones under the names that Java gives them, and wall-clock times in them.
 
-use chrono::{FixedOffset, NaiveDateTime, Offset, TimeDelta, TimeZone};
+use chrono::{FixedOffset, NaiveDateTime, NaiveTime, Offset, TimeDelta, TimeZone, Timelike};
 use chrono_tz::Tz;
 
 use crate::time::Timestamp;
@@ -97,6 +97,16 @@ impl Zone {
             (true, true) => (before, after),
             (false, true) => (after, after),
             (_, false) => (before, before),
+        }
+    }
+
+    /// 23, 24 or 25, for the day that holds `time`.
+    pub fn hours_in_day(self, time: Timestamp) -> i64 {
+        let early = self.local(time).date().and_time(NaiveTime::MIN) + TimeDelta::minutes(30);
+        match self.local(self.moment(early).plus_minutes(24 * 60)).hour() {
+            1 => 23,
+            23 => 25,
+            _ => 24,
         }
     }
 

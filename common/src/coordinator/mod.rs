@@ -82,6 +82,11 @@ impl Coordinator {
         self.root.child("action")?.child("info")
     }
 
+    /// A bundle refuses these.
+    pub fn is_of_first_schema(&self) -> bool {
+        self.root.namespace.ends_with(":0.1")
+    }
+
     pub fn has_sla(&self) -> bool {
         self.sla().is_some()
     }

@@ -136,6 +136,11 @@ impl<'a> Template<'a> {
         })
     }
 
+    /// Whether `character` stands outside any expression.
+    pub fn has_plain(&self, character: char) -> bool {
+        self.0.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains(character)))
+    }
+
     pub fn evaluate<C: Context>(&self, context: &C) -> Result<String, Error> {
         self.check_calls::<C>()?;
         evaluation::render(&self.0, context)

@@ -19,9 +19,14 @@ impl Application {
     /// The application that a job's properties name. As in Oozie, a path that ends in `.xml` is the definition, and
     /// any other is a folder that holds `workflow.xml`. `default_file_system` is such as `file://`.
     pub fn named(properties: &Configuration, default_file_system: &str) -> Result<Self, Diagnostic> {
-        let Some(path) = properties.get(names::APP_PATH) else {
+        Self::of_kind(properties, names::APP_PATH, "workflow.xml", default_file_system)
+    }
+
+    /// The same for any kind of job, whose path is in the property `path_name`.
+    pub fn of_kind(properties: &Configuration, path_name: &str, file_name: &str, default_file_system: &str) -> Result<Self, Diagnostic> {
+        let Some(path) = properties.get(path_name) else {
             let problem = Diagnostic::error(Code::E0307, "the job has no application path");
-            return Err(problem.with_remedy(format!("set {}", names::APP_PATH)));
+            return Err(problem.with_remedy(format!("set {path_name}")));
         };
         if !location::is_absolute(path) {
             let message = format!("the application path \"{}\" is not absolute", excerpt(path));
@@ -29,7 +34,7 @@ impl Application {
             return Err(Diagnostic::error(Code::E0307, message).with_remedy(remedy));
         }
         let uri = resolve(default_file_system, path);
-        Ok(if path.ends_with(".xml") { Self::of_file(&uri) } else { Self::of_file(&resolve(&uri, "workflow.xml")) })
+        Ok(if path.ends_with(".xml") { Self::of_file(&uri) } else { Self::of_file(&resolve(&uri, file_name)) })
     }
 
     pub fn of_file(uri: &str) -> Self {

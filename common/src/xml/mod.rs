@@ -93,6 +93,27 @@ impl Element {
         self.content.push(Node::Element(child));
     }
 
+    /// Replaces all that it holds.
+    pub fn set_text(&mut self, text: &str) {
+        self.content = vec![Node::Text(text.to_owned())];
+    }
+
+    pub fn set_attribute(&mut self, name: &str, value: &str) {
+        let (name, value) = (name.to_owned(), value.to_owned());
+        match self.attributes.iter_mut().find(|attribute| attribute.name == name && attribute.prefix.is_empty()) {
+            Some(attribute) => attribute.value = value,
+            None => self.attributes.push(Attribute { name, prefix: String::new(), namespace: Arc::default(), value }),
+        }
+    }
+
+    pub fn elements_mut(&mut self) -> impl Iterator<Item = &mut Self> {
+        self.content.iter_mut().filter_map(|node| if let Node::Element(element) = node { Some(element) } else { None })
+    }
+
+    pub fn child_mut(&mut self, name: &str) -> Option<&mut Self> {
+        self.elements_mut().find(|element| element.name == name)
+    }
+
     /// An attribute that has no prefix.
     pub fn attribute(&self, name: &str) -> Option<&str> {
         let found = self.attributes.iter().find(|attribute| attribute.name == name && attribute.prefix.is_empty());
@@ -143,7 +164,7 @@ impl Element {
     }
 
     /// Removes the comments at every depth. The text on either side of one stays two pieces.
-    fn remove_comments(&mut self) {
+    pub(crate) fn remove_comments(&mut self) {
         self.content.retain(|node| !matches!(node, Node::Comment(_)));
         for node in &mut self.content {
             if let Node::Element(child) = node {

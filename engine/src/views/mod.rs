@@ -1,17 +1,28 @@
 //! Answers to reads, made from a snapshot of the records alone, so that any master can give them.
 
+mod bundle;
+mod coordinator;
 mod filter;
 mod list;
+mod overview;
 mod reasons;
+mod sla;
+mod slot_filter;
 mod workflow;
+
+use std::cell::OnceCell;
 
 use howdah_common::code::Code;
 use howdah_common::diagnostic::{Diagnostic, excerpt};
 use howdah_common::id::JobId;
+use howdah_common::settings::Settings;
+use howdah_common::time::Timestamp;
+use howdah_proto::api::{self, job::Detail as Shown};
 use howdah_proto::model::Event;
-use howdah_proto::{api, record};
+use howdah_proto::record::{self, job::Detail};
 
-pub use self::list::list;
+pub(crate) use self::coordinator::slot_without_reason;
+use crate::coordinator::slots;
 use crate::messages::{Rejection, RejectionKind};
 use crate::records::{ATTEMPTS, DEFINITIONS, EVENTS, JOBS, Order, PLACEMENTS, SETUPS, Snapshot, StorageFault};
 
@@ -25,62 +36,18 @@ pub enum ViewError {
     Storage(#[from] StorageFault),
 }
 
-fn find(records: &dyn Snapshot, id: &str, code: Code) -> Result<record::Job, ViewError> {
-    Ok(JOBS.get(records, id)?.ok_or_else(|| Rejection::no_such_job(code, id))?)
-}
-
-fn no_such(what: &str, id: &str) -> ViewError {
-    let problem = Diagnostic::error(Code::E0605, format!("{what} does not exist [{}]", excerpt(id)));
-    Rejection { kind: RejectionKind::NotFound, problems: problem.into() }.into()
-}
-
-/// A job without its properties and parts.
-fn summary(records: &dyn Snapshot, job: &record::Job) -> Result<api::Job, StorageFault> {
-    let detail = job.detail.as_ref().map(|detail| match detail {
-        record::job::Detail::Workflow(state) => {
-            api::job::Detail::Workflow(api::Workflow { run: state.run, nodes: Vec::new() })
-        }
-    });
-    Ok(api::Job {
-        id: job.id.clone(),
-        name: job.name.clone(),
-        app_path: job.app_path.clone(),
-        user: job.user.clone(),
-        acl: job.acl.clone(),
-        status: job.status,
-        reason: reasons::Reasons::new(records).of_job(job)?,
-        external_id: job.external_id.clone(),
-        parent_id: job.parent_id.clone(),
-        created_time: job.created_time,
-        start_time: job.start_time,
-        end_time: job.end_time,
-        modified_time: job.modified_time,
-        properties: Vec::new(),
-        detail,
-    })
-}
-
-pub fn job(records: &dyn Snapshot, request: &api::GetJobRequest) -> Result<api::Job, ViewError> {
-    let (id, part) = JobId::split(&request.id);
-    let job = match part {
-        Some(_) => JOBS.get(records, id.as_str())?.ok_or_else(|| no_such("Action", &request.id))?,
-        None => find(records, id.as_str(), Code::E0604)?,
-    };
-    let mut view = summary(records, &job)?;
-    view.properties = SETUPS.get(records, &job.id)?.unwrap_or_default().properties;
-    if let Some(api::job::Detail::Workflow(detail)) = &mut view.detail {
-        detail.nodes = match part {
-            Some(name) => vec![workflow::node(records, &job, name)?.ok_or_else(|| no_such("Action", &request.id))?],
-            None => workflow::nodes(records, &job, request.skip, request.limit)?,
-        };
+impl From<Diagnostic> for ViewError {
+    fn from(problem: Diagnostic) -> Self {
+        Self::Rejected(howdah_common::diagnostic::Diagnostics::from(problem).into())
     }
-    Ok(view)
 }
 
-pub fn definition(records: &dyn Snapshot, id: &str) -> Result<api::Definition, ViewError> {
-    let code = if id.ends_with("-W") { Code::E0605 } else { Code::E0604 };
-    let setup = SETUPS.get(records, id)?.ok_or_else(|| Rejection::no_such_job(code, id))?;
-    Ok(api::Definition { xml: DEFINITIONS.get(records, &setup.definition)?.unwrap_or_default().xml })
+/// One look at the records.
+pub struct Reading<'a> {
+    records: &'a dyn Snapshot,
+    settings: &'a Settings,
+    now: Timestamp,
+    workers: OnceCell<Result<Vec<record::Worker>, StorageFault>>,
 }
 
 pub struct Events {
@@ -90,19 +57,6 @@ pub struct Events {
     pub job_has_ended: bool,
 }
 
-/// The next page of a job's log.
-pub fn events(records: &dyn Snapshot, id: &str, after: u64) -> Result<Events, ViewError> {
-    let job = find(records, id, Code::E0604)?;
-    let page = EVENTS.between(records, (id, after.saturating_add(1)), id, Order::Ascending)?;
-    let events = page.take(MAX_EVENTS_PER_READ).collect::<Result<Vec<_>, _>>()?;
-    Ok(Events { is_last_page: events.len() < MAX_EVENTS_PER_READ, events, job_has_ended: job.status().has_ended() })
-}
-
-/// Whether [`events`] would give an event, or say that none will come.
-pub fn has_news(records: &dyn Snapshot, id: &str, after: u64) -> Result<bool, StorageFault> {
-    Ok(JOBS.get(records, id)?.is_none_or(|job| job.events > after || job.status().has_ended()))
-}
-
 /// Where an attempt's output is.
 pub enum Whereabouts {
     Queued,
@@ -110,12 +64,100 @@ pub enum Whereabouts {
     Ended(record::Placement),
 }
 
-pub fn whereabouts(records: &dyn Snapshot, attempt_id: &str) -> Result<Whereabouts, ViewError> {
-    let job = attempt_id.rsplit_once('.').map_or(attempt_id, |(job, _)| job);
-    match (PLACEMENTS.get(records, (job, attempt_id))?, ATTEMPTS.get_encoded(records, attempt_id)?) {
-        (Some(placement), Some(_)) => Ok(Whereabouts::Running(placement)),
-        (Some(placement), None) => Ok(Whereabouts::Ended(placement)),
-        (None, Some(_)) => Ok(Whereabouts::Queued),
-        (None, None) => Err(no_such("Attempt", attempt_id)),
+fn no_such(what: &str, id: &str) -> ViewError {
+    let problem = Diagnostic::error(Code::E0605, format!("{what} does not exist [{}]", excerpt(id)));
+    Rejection { kind: RejectionKind::NotFound, problems: problem.into() }.into()
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(records: &'a dyn Snapshot, settings: &'a Settings, now: Timestamp) -> Self {
+        Self { records, settings, now, workers: OnceCell::new() }
+    }
+
+    fn find(&self, id: &str) -> Result<record::Job, ViewError> {
+        Ok(JOBS.get(self.records, id)?.ok_or_else(|| Rejection::no_such_job(Code::E0604, id))?)
+    }
+
+    /// A job without its properties and parts.
+    fn summary(&self, job: &record::Job) -> Result<api::Job, StorageFault> {
+        let detail = job.detail.as_ref().map(|detail| match detail {
+            Detail::Workflow(state) => Shown::Workflow(api::Workflow { run: state.run, nodes: Vec::new() }),
+            Detail::Coordinator(state) => Shown::Coordinator(coordinator::summary(job, state)),
+            Detail::Bundle(state) => Shown::Bundle(api::Bundle { kick_off_time: state.kick_off_time, pause_time: state.pause_time, coordinators: Vec::new() }),
+        });
+        Ok(api::Job {
+            id: job.id.clone(),
+            name: job.name.clone(),
+            app_path: job.app_path.clone(),
+            user: job.user.clone(),
+            acl: job.acl.clone(),
+            status: job.status,
+            reason: self.reason_of_job(job)?,
+            external_id: job.external_id.clone(),
+            parent_id: job.parent_id.clone(),
+            created_time: job.created_time,
+            start_time: job.start_time,
+            end_time: job.end_time,
+            modified_time: job.modified_time,
+            properties: Vec::new(),
+            detail,
+        })
+    }
+
+    fn with_properties(&self, job: &record::Job) -> Result<api::Job, StorageFault> {
+        Ok(api::Job { properties: SETUPS.get(self.records, &job.id)?.unwrap_or_default().properties, ..self.summary(job)? })
+    }
+
+    pub fn job(&self, request: &api::GetJobRequest) -> Result<api::Job, ViewError> {
+        let (id, part) = JobId::split(&request.id);
+        let absent = || no_such("Action", &request.id);
+        let job = if part.is_some() { JOBS.get(self.records, id.as_str())?.ok_or_else(absent)? } else { self.find(id.as_str())? };
+        let mut view = self.with_properties(&job)?;
+        match (&job.detail, &mut view.detail, part) {
+            (_, Some(Shown::Workflow(shown)), Some(name)) => shown.nodes = vec![self.node(&job, name)?.ok_or_else(absent)?],
+            (_, Some(Shown::Workflow(shown)), None) => shown.nodes = self.nodes(&job, request.skip, request.limit)?,
+            (Some(Detail::Coordinator(state)), Some(Shown::Coordinator(shown)), _) => {
+                let (total, page) = match part.map(str::parse) {
+                    Some(number) => (1, vec![slots::get(self.records, &job.id, number.map_err(|_| absent())?)?.ok_or_else(absent)?]),
+                    None => self.slot_page(&job.id, state, request)?,
+                };
+                (shown.total, shown.slots) = (total, page.iter().map(|slot| self.slot(&job.id, state, slot)).collect::<Result<_, _>>()?);
+            }
+            (Some(Detail::Bundle(state)), Some(Shown::Bundle(shown)), None) => {
+                shown.coordinators = self.members(state)?.iter().map(|member| self.with_properties(member)).collect::<Result<_, _>>()?;
+            }
+            _ => return Err(absent()),
+        }
+        Ok(view)
+    }
+
+    pub fn definition(&self, id: &str) -> Result<api::Definition, ViewError> {
+        let code = if id.ends_with("-W") { Code::E0605 } else { Code::E0604 };
+        let setup = SETUPS.get(self.records, id)?.ok_or_else(|| Rejection::no_such_job(code, id))?;
+        Ok(api::Definition { xml: DEFINITIONS.get(self.records, &setup.definition)?.unwrap_or_default().xml })
+    }
+
+    /// The next page of a job's log.
+    pub fn events(&self, id: &str, after: u64) -> Result<Events, ViewError> {
+        let job = self.find(id)?;
+        let page = EVENTS.between(self.records, (id, after.saturating_add(1)), id, Order::Ascending)?;
+        let events = page.take(MAX_EVENTS_PER_READ).collect::<Result<Vec<_>, _>>()?;
+        Ok(Events { is_last_page: events.len() < MAX_EVENTS_PER_READ, events, job_has_ended: !crate::jobs::is_live(&job) })
+    }
+
+    /// Whether [`Self::events`] would give an event, or say that none will come.
+    pub fn has_news(&self, id: &str, after: u64) -> Result<bool, StorageFault> {
+        let has_more = EVENTS.between(self.records, (id, after.saturating_add(1)), id, Order::Ascending)?.next().is_some();
+        Ok(has_more || JOBS.get(self.records, id)?.is_none_or(|job| !crate::jobs::is_live(&job)))
+    }
+
+    pub fn whereabouts(&self, attempt_id: &str) -> Result<Whereabouts, ViewError> {
+        let job = attempt_id.rsplit_once('.').map_or(attempt_id, |(job, _)| job);
+        match (PLACEMENTS.get(self.records, (job, attempt_id))?, ATTEMPTS.get_encoded(self.records, attempt_id)?) {
+            (Some(placement), Some(_)) => Ok(Whereabouts::Running(placement)),
+            (Some(placement), None) => Ok(Whereabouts::Ended(placement)),
+            (None, Some(_)) => Ok(Whereabouts::Queued),
+            (None, None) => Err(no_such("Attempt", attempt_id)),
+        }
     }
 }

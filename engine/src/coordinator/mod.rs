@@ -1,0 +1,74 @@
+//! The coordinator's state machine.
+//!
+//! [`advance`] makes slots and gives the ready ones their places. [`advance_slot`] moves one slot from waiting for its
+//! time and its inputs to mirroring its workflow. The job's own status follows from its slots, whenever it is stored.
+
+mod change;
+mod control;
+mod inputs;
+mod materialise;
+mod rerun;
+mod roster;
+mod scope;
+mod slot;
+pub(crate) mod slots;
+mod submission;
+#[cfg(test)]
+mod tests;
+mod trim;
+
+use howdah_common::diagnostic::Diagnostics;
+use howdah_proto::model::SlotStatus;
+
+pub(crate) use self::change::Change;
+pub(crate) use self::control::operate;
+pub(crate) use self::roster::Roster;
+pub(crate) use self::scope::Scope;
+use self::slots::Stage;
+pub(crate) use self::submission::{create, prepare, submit};
+pub(crate) use self::trim::trim;
+use crate::turn::{Outcome, Turn};
+
+pub(crate) fn advance(turn: &mut Turn, job: &str) -> Outcome {
+    let step = |roster: &mut Roster| {
+        if roster.state.is_killing {
+            return roster.kill_some();
+        }
+        roster.materialise()?;
+        roster.start_ready()
+    };
+    Roster::edit(turn, job, step).map(drop)
+}
+
+pub(crate) fn advance_slot(turn: &mut Turn, job: &str, number: u64) -> Outcome {
+    let step = |roster: &mut Roster| roster.slot(number)?.map_or(Ok(()), |slot| roster.move_on(slot));
+    Roster::edit(turn, job, step).map(drop)
+}
+
+pub(crate) fn recover(turn: &mut Turn, job: &str) -> Outcome {
+    let wake = |roster: &mut Roster| {
+        roster.wake_bundle();
+        roster.wake_all(&[Stage::Unchecked, Stage::Waiting, Stage::Active])
+    };
+    Roster::edit(turn, job, wake).map(drop)
+}
+
+/// No more slots are made. Those that exist go on.
+pub(crate) fn fail(turn: &mut Turn, job: &str, fault: &Diagnostics) -> Outcome {
+    let fail = |roster: &mut Roster| {
+        roster.give_up(fault);
+        Ok(())
+    };
+    Roster::edit(turn, job, fail).map(drop)
+}
+
+pub(crate) fn fail_slot(turn: &mut Turn, job: &str, number: u64, fault: &Diagnostics) -> Outcome {
+    let fail = |roster: &mut Roster| match roster.slot(number)?.filter(|slot| !slot.status().has_ended()) {
+        Some(mut slot) => {
+            (slot.error_code, slot.error_message) = (fault.code().to_string(), fault.to_string());
+            roster.shift(&mut slot, SlotStatus::Failed, &fault.to_string())
+        }
+        None => Ok(()),
+    };
+    Roster::edit(turn, job, fail).map(drop)
+}

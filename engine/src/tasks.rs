@@ -1,0 +1,53 @@
+//! Which state machine gets each piece of work, and what a fault in it fails.
+
+use howdah_common::diagnostic::Diagnostics;
+use howdah_common::id::JobKind;
+
+use crate::agenda::{Task, Work};
+use crate::fleet::{self, Fleet};
+use crate::turn::{Outcome, Turn};
+use crate::{bundle, coordinator, jobs, notifications, requests, retention, sla, workflow};
+
+pub fn run(turn: &mut Turn, fleet: &mut Fleet, work: &Work) -> Outcome {
+    match work {
+        Work::Task(task) => run_task(turn, task),
+        Work::Request(ticket, request) => requests::answer(turn, *ticket, request),
+        Work::WorkerJoined(session, hello) => fleet::join(turn, fleet, *session, hello),
+        Work::WorkerLeft(session) => fleet::leave(turn, fleet, *session),
+        Work::Report(session, report) => fleet::take_report(turn, fleet, *session, report),
+        Work::Notified(notification, result) => notifications::settle(turn, notification, result),
+    }
+}
+
+fn run_task(turn: &mut Turn, task: &Task) -> Outcome {
+    match task {
+        Task::Recover { job } => match jobs::kind_of(job) {
+            JobKind::Workflow => workflow::recover(turn, job),
+            JobKind::Coordinator => coordinator::recover(turn, job),
+            JobKind::Bundle => bundle::advance(turn, job),
+        },
+        Task::Node { job, run, name } => workflow::advance(turn, job, *run, name),
+        Task::Coordinator { job } => coordinator::advance(turn, job),
+        Task::Slot { job, number } => coordinator::advance_slot(turn, job, *number),
+        Task::Bundle { job } => bundle::advance(turn, job),
+        Task::Sla { job, id } => sla::judge(turn, job, id),
+        Task::ExpireReceipts => requests::expire_receipts(turn),
+        Task::Purge(policy) => retention::purge(turn, *policy),
+        Task::Trim { job, days } => coordinator::trim(turn, job, *days),
+    }
+}
+
+/// Ends the smallest thing that the task is about. Fails with `fault` itself if that is nothing.
+pub fn fail(turn: &mut Turn, task: &Task, fault: &Diagnostics) -> Outcome {
+    match task {
+        Task::Recover { job } | Task::Node { job, .. } | Task::Coordinator { job } | Task::Bundle { job } => {
+            match jobs::kind_of(job) {
+                JobKind::Workflow => workflow::fail(turn, job, fault),
+                JobKind::Coordinator => coordinator::fail(turn, job, fault),
+                JobKind::Bundle => bundle::fail(turn, job, fault),
+            }
+        }
+        Task::Slot { job, number } => coordinator::fail_slot(turn, job, *number, fault),
+        Task::Sla { .. } | Task::ExpireReceipts | Task::Purge(_) | Task::Trim { .. } => Err(fault.clone().into()),
+    }
+}
