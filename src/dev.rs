@@ -89,7 +89,7 @@ impl Pair {
             data: data.join("worker"),
             slots,
             site: site.properties,
-            launcher: worker::launcher()?,
+            launcher: worker::launcher(),
         })
         .await?;
         Ok(Self { master, worker })

@@ -71,13 +71,14 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let data = required("data", args.data.or(config.data))?;
     let mut stop = Stop::listen()?;
     let dial = howdah_worker::dial_tcp();
-    let worker = Worker::start(Options { masters, dial, data, slots, site, launcher: launcher()? }).await?;
+    let worker = Worker::start(Options { masters, dial, data, slots, site, launcher: launcher() }).await?;
     stop.requested().await;
     worker.shutdown().await;
     tracing::info!("the worker has stopped; its running actions go on");
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn launcher() -> anyhow::Result<PathBuf> {
-    std::env::current_exe().context("cannot find this program's own file, which launches the actions")
+/// This very program, even after an upgrade has replaced its file.
+pub fn launcher() -> PathBuf {
+    PathBuf::from("/proc/self/exe")
 }

@@ -74,7 +74,13 @@ impl Client {
 
     /// Makes a job of the application that `properties` name, as a `job.properties` would.
     pub async fn submit(&self, properties: Vec<Property>, mode: Mode) -> Result<SubmitReply, Error> {
-        let request = |request_id| SubmitRequest { request_id, user: self.user.clone(), properties, mode: mode.into() };
+        let request = |request_id| SubmitRequest {
+            request_id,
+            user: self.user.clone(),
+            properties,
+            mode: mode.into(),
+            ..Default::default()
+        };
         self.change(request, |mut stub, request| async move { stub.submit(request).await }).await
     }
 
@@ -95,7 +101,7 @@ impl Client {
 
     /// Ends a job. Its actions' processes are killed soon after this returns.
     pub async fn kill(&self, job_id: &str) -> Result<(), Error> {
-        self.control(job_id, Operation::Kill(Kill {})).await
+        self.control(job_id, Operation::Kill(Kill::default())).await
     }
 
     /// Runs a finished workflow again under the same id, with `properties` laid over those that it had.
@@ -105,7 +111,8 @@ impl Client {
 
     /// A job with all of its nodes or, for `JOB@NODE`, with only that one.
     pub async fn job(&self, id: &str) -> Result<Job, Error> {
-        let request = GetJobRequest { user: self.user.clone(), id: id.into(), skip: 0, limit: None };
+        let request =
+            GetJobRequest { user: self.user.clone(), id: id.into(), skip: 0, limit: None, ..Default::default() };
         self.read(request, |mut stub, request| async move { stub.get_job(request).await }).await
     }
 

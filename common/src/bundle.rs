@@ -59,7 +59,9 @@ pub fn resolve(request: &Request, settings: &Settings) -> Result<Resolved, Diagn
 fn evaluate(element: &mut Element, scope: &Scope, problems: &mut Vec<Diagnostic>) {
     let position = element.position;
     let mut value = |text: &str| {
-        el::evaluate(text, scope).map_err(|error| problems.push(error.diagnostic(Code::E1004).at(position))).unwrap_or_default()
+        el::evaluate(text, scope)
+            .map_err(|error| problems.push(error.diagnostic(Code::E1004).at(position)))
+            .unwrap_or_default()
     };
     element.attributes.iter_mut().for_each(|attribute| attribute.value = value(&attribute.value));
     if element.elements().next().is_none() && !element.content.is_empty() {
@@ -84,7 +86,8 @@ impl Bundle {
     }
 
     fn read(root: &Element) -> Result<Self, Diagnostic> {
-        let is_enabled = |member: &&Element| member.attribute("enabled").is_none_or(|flag| flag.eq_ignore_ascii_case("true"));
+        let is_enabled =
+            |member: &&Element| member.attribute("enabled").is_none_or(|flag| flag.eq_ignore_ascii_case("true"));
         let member = |element: &Element| {
             Ok(Member {
                 name: element.attribute("name").unwrap_or_default().to_owned(),

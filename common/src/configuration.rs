@@ -77,7 +77,7 @@ impl Configuration {
     }
 
     /// Exactly as Oozie prints a configuration: in Java's order, and trimmed.
-    pub(crate) fn to_pretty(&self) -> String {
+    pub fn to_pretty(&self) -> String {
         let hash = |(name, _): &(&str, &str)| hash_order::string_hash(name);
         let mut root = Element::new("configuration");
         for (name, value) in hash_order::hash_map(hash_order::hashtable(self.iter(), hash), hash) {

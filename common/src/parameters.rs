@@ -33,12 +33,17 @@ pub struct Resolved {
 
 impl Request<'_> {
     /// The merged and substituted properties, and any warning about the file of defaults.
-    pub(crate) fn merge(&self, root: &Element, settings: &Settings) -> Result<(Configuration, Option<Diagnostic>), Diagnostics> {
+    pub(crate) fn merge(
+        &self,
+        root: &Element,
+        settings: &Settings,
+    ) -> Result<(Configuration, Option<Diagnostic>), Diagnostics> {
         let (mut properties, mut warning) = (self.properties.clone(), None);
         let reserved = |name: &str| Diagnostic::error(Code::E0808, format!("the property {name} is reserved"));
         if let Some(file) = self.defaults {
             let defaults;
-            (defaults, warning) = Configuration::from_xml(file.name, file.bytes).map_err(|it| it.with_code(Code::E0702))?;
+            (defaults, warning) =
+                Configuration::from_xml(file.name, file.bytes).map_err(|it| it.with_code(Code::E0702))?;
             let owners = [names::USER, names::MAPREDUCE_USER].into_iter().filter(|name| defaults.contains(name));
             Diagnostics::check(owners.map(|name| reserved(name).in_file(file.name)))?;
             defaults.iter().for_each(|(name, value)| properties.set_default(name, value));
@@ -73,11 +78,16 @@ pub(crate) fn apply(parameters: &[Parameter], properties: &mut Configuration) ->
     let (mut unnamed, mut missing) = (Vec::new(), Vec::new());
     for Parameter { name, default, position } in parameters {
         match default {
-            _ if name.is_empty() => unnamed.push(Diagnostic::error(Code::E0739, "a parameter has an empty name").at(*position)),
+            _ if name.is_empty() => {
+                unnamed.push(Diagnostic::error(Code::E0739, "a parameter has an empty name").at(*position))
+            }
             Some(default) => properties.set_default(name, default),
             None if properties.contains(name) => {}
             None => {
-                let problem = Diagnostic::error(Code::E0738, format!("the required parameter \"{}\" has no value", excerpt(name)));
+                let problem = Diagnostic::error(
+                    Code::E0738,
+                    format!("the required parameter \"{}\" has no value", excerpt(name)),
+                );
                 missing.push(problem.at(*position).with_remedy("set it in the job's properties, or give it a <value>"));
             }
         }

@@ -182,7 +182,8 @@ impl<'a> Reader<'a> {
                 let listed = self.text("oozie.sla.service.SLAService.alert.events").unwrap_or("END_MISS".to_owned());
                 listed.split(',').map(|event| trim(event).to_uppercase()).collect()
             },
-            sla_alerts_max_lateness: Duration::from_secs(3600) * self.count::<u32>("oozie.sla.disable.alerts.older.than", 48),
+            sla_alerts_max_lateness: Duration::from_secs(3600)
+                * self.count::<u32>("oozie.sla.disable.alerts.older.than", 48),
             site: self.site.clone(),
         }
     }
@@ -201,7 +202,9 @@ impl<'a> Reader<'a> {
             min_frequency_minutes: if self.flag(&name("check.maximum.frequency"), false) { 5 } else { 1 },
             lookahead: Duration::from_secs(self.count(&trigger("lookup.interval"), 300)),
             window: Duration::from_secs(self.count::<u64>(&trigger("materialization.window"), 3600).max(1)),
-            input_check_interval: Duration::from_millis(self.count::<u64>(&name("input.check.requeue.interval"), 60_000).max(10)),
+            input_check_interval: Duration::from_millis(
+                self.count::<u64>(&name("input.check.requeue.interval"), 60_000).max(10),
+            ),
             none_tolerance_minutes: self.count("oozie.coord.execution.none.tolerance", 1),
             latest_uses_current_time: self.flag("oozie.service.ELService.latest-el.use-current-time", false),
             shows_errors_in_status: !self.flag(hides_errors, true),

@@ -18,17 +18,36 @@ use crate::watches::{Awaited, Watches};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Task {
     /// Wakes whatever of the job was under way when this leader took office.
-    Recover { job: String },
-    Node { job: String, run: u32, name: String },
-    Coordinator { job: String },
-    Slot { job: String, number: u64 },
-    Bundle { job: String },
-    Sla { job: String, id: String },
+    Recover {
+        job: String,
+    },
+    Node {
+        job: String,
+        run: u32,
+        name: String,
+    },
+    Coordinator {
+        job: String,
+    },
+    Slot {
+        job: String,
+        number: u64,
+    },
+    Bundle {
+        job: String,
+    },
+    Sla {
+        job: String,
+        id: String,
+    },
     ExpireReceipts,
     /// Without a policy it is the site's own, and comes round again.
     Purge(Option<Retention>),
     /// Drops a running coordinator's slots that ended more than so many days ago.
-    Trim { job: String, days: u32 },
+    Trim {
+        job: String,
+        days: u32,
+    },
 }
 
 #[derive(Debug)]
@@ -162,7 +181,9 @@ impl Agenda {
 
     pub fn answer(&mut self, id: AskId, answer: &Answer, now: Timestamp, max_pause: Duration) {
         match self.asked.remove(&id) {
-            Some(Asker::Work(question, places)) => places.into_iter().for_each(|place| self.teach(place, &question, answer)),
+            Some(Asker::Work(question, places)) => {
+                places.into_iter().for_each(|place| self.teach(place, &question, answer))
+            }
             Some(Asker::Watch(path)) => {
                 let woken = self.watches.answer(path, answer, now, max_pause);
                 self.wake(woken);

@@ -22,8 +22,11 @@ use crate::records::{DEFINITIONS, JOBS};
 use crate::requests::Caller;
 use crate::turn::{Outcome, Turn, refusal};
 
-const KIND: Kind =
-    Kind { path_name: names::BUNDLE_APP_PATH, file_name: language::FILE_NAME, defaults_name: language::DEFAULTS_FILE_NAME };
+const KIND: Kind = Kind {
+    path_name: names::BUNDLE_APP_PATH,
+    file_name: language::FILE_NAME,
+    defaults_name: language::DEFAULTS_FILE_NAME,
+};
 
 pub type Band<'t, 'a> = Open<'t, 'a, record::Bundle>;
 
@@ -37,7 +40,8 @@ impl State for record::Bundle {
     }
 
     fn settle(band: &mut Band) -> Outcome {
-        let cause = if band.state.fault.is_empty() { "so are its coordinators".to_owned() } else { band.state.fault.clone() };
+        let cause =
+            if band.state.fault.is_empty() { "so are its coordinators".to_owned() } else { band.state.fault.clone() };
         band.update_status(&cause)
     }
 }
@@ -48,10 +52,12 @@ pub fn submit(turn: &mut Turn, properties: Configuration, mode: Mode) -> Outcome
     if mode == Mode::DryRun {
         return Ok(api::SubmitReply { dry_run: source.resolved.xml + "\n", warnings, ..Default::default() });
     }
-    let kick_off = Bundle::parse(&source.application.file, &source.resolved.xml)?.kick_off(turn.settings.processing_zone)?;
+    let kick_off =
+        Bundle::parse(&source.application.file, &source.resolved.xml)?.kick_off(turn.settings.processing_zone)?;
     let mut job = jobs::blank(turn, JobKind::Bundle)?;
     source.capture(turn, &mut job, KIND.path_name)?;
-    let mut band = Band::new(turn, job, record::Bundle { kick_off_time: kick_off.map(Timestamp::millis), ..Default::default() });
+    let mut band =
+        Band::new(turn, job, record::Bundle { kick_off_time: kick_off.map(Timestamp::millis), ..Default::default() });
     if mode == Mode::Start {
         band.start("started at submission")?;
     }
@@ -63,7 +69,8 @@ pub fn submit(turn: &mut Turn, properties: Configuration, mode: Mode) -> Outcome
 pub fn advance(turn: &mut Turn, job: &str) -> Outcome {
     let step = |band: &mut Band| {
         let (now, task) = (band.turn.now, band.task());
-        let [kick_off, pause] = [band.state.kick_off_time, band.state.pause_time].map(|time| time.map(Timestamp::from_millis));
+        let [kick_off, pause] =
+            [band.state.kick_off_time, band.state.pause_time].map(|time| time.map(Timestamp::from_millis));
         band.update_status("its pause time has come")?;
         if band.job.status() != JobStatus::Prep {
             return Ok(());
@@ -89,7 +96,9 @@ pub fn fail(turn: &mut Turn, job: &str, fault: &Diagnostics) -> Outcome {
 pub fn operate(band: &mut Band, operation: &Operation, caller: Caller) -> Outcome<api::ControlReply> {
     let (has_ended, everyone) = (band.job.status().has_ended(), &[][..]);
     let verb = match operation {
-        Operation::Start(_) if band.job.status() == JobStatus::Prep => return band.start(&caller.did("started")).map(|()| Default::default()),
+        Operation::Start(_) if band.job.status() == JobStatus::Prep => {
+            return band.start(&caller.did("started")).map(|()| Default::default());
+        }
         Operation::Start(_) => return Ok(Default::default()),
         Operation::Suspend(_) | Operation::Resume(_) | Operation::Kill(_) if has_ended => return Ok(Default::default()),
         Operation::Suspend(_) => {
@@ -106,7 +115,9 @@ pub fn operate(band: &mut Band, operation: &Operation, caller: Caller) -> Outcom
         }
         Operation::Change(change) => band.change(&change.value, caller).map(|()| "changed"),
         Operation::RerunSlots(rerun) => band.rerun(rerun, caller).map(|()| "rerun"),
-        Operation::SetSla(request) => band.each_member(&request.coordinators, |member| member.set_sla(request, caller)).map(|()| "SLAs changed"),
+        Operation::SetSla(request) => {
+            band.each_member(&request.coordinators, |member| member.set_sla(request, caller)).map(|()| "SLAs changed")
+        }
         Operation::Rerun(_) | Operation::Update(_) | Operation::Ignore(_) => {
             let unfit = Diagnostic::error(Code::E0303, "a bundle has no such operation");
             Err(unfit.with_remedy("apply it to one of the bundle's coordinators").into())
@@ -140,17 +151,23 @@ impl Band<'_, '_> {
             return Ok(());
         }
         let prepare = |member: &language::Member| {
-            let properties = member.properties(&self.job.id, &captured.properties).resolved(self.turn.settings.max_substitutions)?;
+            let properties =
+                member.properties(&self.job.id, &captured.properties).resolved(self.turn.settings.max_substitutions)?;
             let prepared = coordinator::prepare(self.turn, properties)?;
             match prepared.coordinator.is_of_first_schema() {
-                true => Err(Diagnostic::error(Code::E1319, "its schema is 0.1").in_file(prepared.source.application.file).into()),
+                true => Err(Diagnostic::error(Code::E1319, "its schema is 0.1")
+                    .in_file(prepared.source.application.file)
+                    .into()),
                 false => Ok(prepared),
             }
         };
         let outcomes: Vec<_> = members.iter().map(prepare).collect();
         let mut ready = Vec::new();
         for (member, outcome) in members.iter().zip(outcomes) {
-            let about = |it: Diagnostic| Diagnostic { message: format!("the coordinator {}: {}", excerpt(&member.name), it.message), ..it };
+            let about = |it: Diagnostic| Diagnostic {
+                message: format!("the coordinator {}: {}", excerpt(&member.name), it.message),
+                ..it
+            };
             match refusal(outcome)? {
                 Ok(prepared) => ready.push((member.name.clone(), prepared)),
                 Err(rejection) if rejection.problems.code() == Code::E0307 || rejection.is_passing() => {
@@ -165,7 +182,7 @@ impl Band<'_, '_> {
         }
         for (name, prepared) in ready {
             let mut member = coordinator::create(self.turn, prepared)?;
-            (member.job.name, member.job.parent_id) = (name, self.job.id.clone());
+            member.job.name = name;
             member.schedule().pause_time = self.state.pause_time;
             jobs::adopt(member.turn, (&self.job.id, 0), &mut member.job);
             self.state.members.push(member.close()?);
@@ -200,7 +217,8 @@ impl Band<'_, '_> {
             if !matches!(member.job.status(), JobStatus::Killed | JobStatus::Ignored)
                 && let Err(rejection) = refusal(member.change(&change, &caller.did("changed with its bundle")))?
             {
-                problems.push(Diagnostic::error(Code::E1320, format!("{}: {rejection}", member.job.id)).with_remedy(""));
+                problems
+                    .push(Diagnostic::error(Code::E1320, format!("{}: {rejection}", member.job.id)).with_remedy(""));
             }
             Ok(())
         })?;
@@ -210,7 +228,9 @@ impl Band<'_, '_> {
     /// As in Oozie, a rerun that finds nothing to do succeeds.
     fn rerun(&mut self, request: &RerunSlots, caller: Caller) -> Outcome {
         let scope = Scope::of(request.scope.as_ref(), self.turn.settings.processing_zone)?;
-        if matches!(self.job.status(), JobStatus::Killed | JobStatus::Failed) || (scope.is_none() && request.coordinators.is_empty()) {
+        if matches!(self.job.status(), JobStatus::Killed | JobStatus::Failed)
+            || (scope.is_none() && request.coordinators.is_empty())
+        {
             return Ok(());
         }
         let (scope, cause) = (scope.unwrap_or_else(Scope::everything), caller.did("rerun with its bundle"));
@@ -239,20 +259,42 @@ impl Band<'_, '_> {
             return Ok(self.state.verdict());
         } else if self.job.start_time.is_none() {
             let is_paused = self.state.pause_time.is_some_and(|pause| pause <= self.turn.now.millis());
-            return Ok(if self.state.is_held { Prepsuspended } else if is_paused { Preppaused } else { Prep });
+            return Ok(if self.state.is_held {
+                Prepsuspended
+            } else if is_paused {
+                Preppaused
+            } else {
+                Prep
+            });
         }
         let mut statuses = Vec::new();
         for id in &self.state.members {
             statuses.extend(JOBS.get(self.turn.records, id)?.map(|member| member.status()).filter(|it| *it != Ignored));
         }
         let (ended, open): (Vec<_>, Vec<_>) = statuses.iter().copied().partition(|status| status.has_ended());
-        let is_error = |status: &JobStatus| matches!(status, Killed | Failed | Donewitherror | Runningwitherror | Suspendedwitherror | Pausedwitherror);
-        let pick = |plain, with_error| if self.turn.settings.coordinators.shows_errors_in_status && statuses.iter().any(is_error) { with_error } else { plain };
+        let is_error = |status: &JobStatus| {
+            matches!(status, Killed | Failed | Donewitherror | Runningwitherror | Suspendedwitherror | Pausedwitherror)
+        };
+        let pick = |plain, with_error| {
+            if self.turn.settings.coordinators.shows_errors_in_status && statuses.iter().any(is_error) {
+                with_error
+            } else {
+                plain
+            }
+        };
         Ok(match ended.first() {
             _ if open.is_empty() && ended.is_empty() => Succeeded,
-            Some(first) if open.is_empty() => if ended.iter().all(|status| status == first) { *first } else { Donewitherror },
+            Some(first) if open.is_empty() => {
+                if ended.iter().all(|status| status == first) {
+                    *first
+                } else {
+                    Donewitherror
+                }
+            }
             _ if open.iter().all(|status| status.is_suspended()) => pick(Suspended, Suspendedwitherror),
-            _ if open.iter().all(|status| matches!(status, Paused | Preppaused | Pausedwitherror)) => pick(Paused, Pausedwitherror),
+            _ if open.iter().all(|status| matches!(status, Paused | Preppaused | Pausedwitherror)) => {
+                pick(Paused, Pausedwitherror)
+            }
             _ => pick(Running, Runningwitherror),
         })
     }

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use howdah_common::configuration::Configuration;
+use howdah_common::coordinator::Coordinator;
 use howdah_common::workflow::Definition;
 
 use crate::jobs;
-use crate::records::{DEFINITIONS, SETUPS, Snapshot, StorageFault};
+use crate::records::{DEFINITIONS, EARLIER_SETUPS, SETUPS, Snapshot, StorageFault};
 use crate::turn::Outcome;
 
 /// Of source text, in each half of each cache. What is parsed from it takes some ten times as much.
@@ -20,6 +21,7 @@ const MAX_GENERATION_BYTES: usize = 2 << 20;
 /// What was captured when a job was submitted.
 pub struct Captured {
     pub definition: Bytes,
+    pub resolved: Bytes,
     pub file: String,
     pub folder: String,
     pub properties: Configuration,
@@ -31,17 +33,35 @@ pub struct Captured {
 pub struct Cache {
     captured: Generations<Bytes, Captured>,
     workflows: Generations<Bytes, Definition>,
+    coordinators: Generations<(Bytes, String), Coordinator>,
 }
 
 impl Cache {
     pub fn captured(&mut self, records: &dyn Snapshot, job: &str) -> Outcome<Arc<Captured>> {
-        let encoded = SETUPS.get_encoded(records, job)?.ok_or_else(|| lost(&format!("the properties of {job}")))?;
+        self.decode(SETUPS.get_encoded(records, job)?, job)
+    }
+
+    /// What a coordinator had before an update.
+    pub fn captured_earlier(&mut self, records: &dyn Snapshot, job: &str, revision: u32) -> Outcome<Arc<Captured>> {
+        self.decode(EARLIER_SETUPS.get_encoded(records, (job, u64::from(revision)))?, job)
+    }
+
+    pub fn coordinator(&mut self, records: &dyn Snapshot, job: &Captured) -> Outcome<Arc<Coordinator>> {
+        self.coordinators.get_or_make(&(job.resolved.clone(), job.file.clone()), || {
+            let stored = DEFINITIONS.get(records, &job.resolved)?.ok_or_else(|| lost(&job.file))?;
+            Ok((Coordinator::parse(&job.file, &stored.xml)?, stored.xml.len()))
+        })
+    }
+
+    fn decode(&mut self, encoded: Option<Bytes>, job: &str) -> Outcome<Arc<Captured>> {
+        let encoded = encoded.ok_or_else(|| lost(&format!("the properties of {job}")))?;
         self.captured.get_or_make(&encoded, || {
             let setup = SETUPS.decode(encoded.clone())?;
             let captured = Captured {
                 properties: jobs::configuration(&setup.properties),
                 action_defaults: jobs::configuration(&setup.action_defaults),
                 definition: setup.definition,
+                resolved: setup.resolved,
                 file: setup.file,
                 folder: setup.folder,
                 libraries: setup.libraries,

@@ -4,12 +4,16 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use howdah_common::code::Code;
+use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::Diagnostic;
-use howdah_common::workflow::File;
+use howdah_common::parameters::{Request, Resolved};
+use howdah_common::workflow::{Application, File};
+use howdah_common::{location, names, text};
 use howdah_proto::record;
 use sha2::{Digest, Sha256};
 
 use crate::facts::{FaultKind, FileFault};
+use crate::jobs;
 use crate::messages::{Rejection, RejectionKind};
 use crate::records::{DEFINITION_USES, DEFINITIONS, SETUPS};
 use crate::turn::{Outcome, Stop, Turn};
@@ -60,17 +64,73 @@ pub fn read_present<'p, 'a: 'p>(
     Ok(files)
 }
 
+/// How a coordinator's or bundle's files are named.
+pub struct Kind {
+    pub path_name: &'static str,
+    pub file_name: &'static str,
+    pub defaults_name: &'static str,
+}
+
+/// A coordinator or bundle that has been read and resolved.
+pub struct Source {
+    pub application: Application,
+    pub resolved: Resolved,
+    text: String,
+}
+
+impl Source {
+    pub fn read(
+        turn: &Turn,
+        kind: &Kind,
+        properties: Configuration,
+        resolve: impl FnOnce(&Request) -> Outcome<Resolved>,
+    ) -> Outcome<Self> {
+        let user = properties.get(names::USER).unwrap_or_default().to_owned();
+        let application =
+            Application::of_kind(&properties, kind.path_name, kind.file_name, &turn.settings.default_file_system)?;
+        let (file, defaults_path) = (&application.file, [location::resolve(&application.folder, kind.defaults_name)]);
+        let (bytes, defaults) =
+            (read(turn, &user, file, Code::E0307), read_present(turn, &user, &defaults_path, Code::E0702));
+        let decoded = text::decode(file, bytes?);
+        let mut resolved = resolve(&Request { file, text: &decoded.text, properties, defaults: defaults?.pop() })?;
+        resolved.warnings.extend(decoded.warning);
+        Ok(Self { text: decoded.text.into_owned(), application, resolved })
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.resolved.warnings.iter().map(ToString::to_string).collect()
+    }
+
+    /// Makes it the job's.
+    pub fn capture(self, turn: &mut Turn, job: &mut record::Job, path_name: &str) -> Outcome {
+        let Self { application: Application { file, folder }, resolved, text } = self;
+        jobs::describe(job, resolved.name, &resolved.properties, path_name);
+        jobs::log_reading(turn, job, &file, &resolved.warnings);
+        let properties = jobs::properties(&resolved.properties);
+        let setup = record::Setup {
+            definition: hash(&text),
+            resolved: hash(&resolved.xml),
+            file,
+            folder,
+            properties,
+            ..Default::default()
+        };
+        hold(turn, &setup.resolved, &resolved.xml)?;
+        capture(turn, &job.id, &text, &setup)
+    }
+}
+
 /// Stores a job's setup, with `text` as its definition, in place of any earlier one.
 pub fn capture(turn: &mut Turn, job: &str, text: &str, setup: &record::Setup) -> Outcome {
     hold(turn, &setup.definition, text)?;
     if let Some(earlier) = SETUPS.get(turn.records, job)? {
-        release(turn, &earlier.definition)?;
+        release(turn, &earlier)?;
     }
     SETUPS.put(turn.records, job, setup);
     Ok(())
 }
 
-pub fn hold(turn: &mut Turn, hash: &Bytes, text: &str) -> Outcome {
+fn hold(turn: &mut Turn, hash: &Bytes, text: &str) -> Outcome {
     let jobs = DEFINITION_USES.get(turn.records, hash)?.unwrap_or_default().jobs;
     if jobs == 0 {
         DEFINITIONS.put(turn.records, hash, &record::Definition { xml: text.to_owned() });
@@ -79,13 +139,16 @@ pub fn hold(turn: &mut Turn, hash: &Bytes, text: &str) -> Outcome {
     Ok(())
 }
 
-pub fn release(turn: &mut Turn, hash: &Bytes) -> Outcome {
-    match DEFINITION_USES.get(turn.records, hash)?.unwrap_or_default().jobs {
-        0 | 1 => {
-            DEFINITION_USES.delete(turn.records, hash);
-            DEFINITIONS.delete(turn.records, hash);
+/// Lets go of the setup's definitions. One that nobody else uses is deleted.
+pub fn release(turn: &mut Turn, setup: &record::Setup) -> Outcome {
+    for hash in [&setup.definition, &setup.resolved].into_iter().filter(|hash| !hash.is_empty()) {
+        match DEFINITION_USES.get(turn.records, hash)?.unwrap_or_default().jobs {
+            0 | 1 => {
+                DEFINITION_USES.delete(turn.records, hash);
+                DEFINITIONS.delete(turn.records, hash);
+            }
+            jobs => DEFINITION_USES.put(turn.records, hash, &record::DefinitionUses { jobs: jobs - 1 }),
         }
-        jobs => DEFINITION_USES.put(turn.records, hash, &record::DefinitionUses { jobs: jobs - 1 }),
     }
     Ok(())
 }

@@ -17,7 +17,13 @@ pub struct Question {
     pub about: About,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+impl Question {
+    pub(crate) fn new(user: &str, path: &str, about: About) -> Self {
+        Self { user: user.to_owned(), path: path.to_owned(), about }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum About {
     /// [`Fact::Files`] with the path itself, or with nothing if it is absent.
     Status,
@@ -27,6 +33,16 @@ pub enum About {
     Children,
     /// [`Fact::Content`].
     Content { max_bytes: u64 },
+    /// Deletes the path with all that it holds, then gives [`Fact::Files`] with nothing.
+    Removal,
+    /// Writes a file, then gives [`Fact::Files`] with nothing.
+    Creation(Bytes),
+}
+
+impl About {
+    pub(crate) fn changes_files(&self) -> bool {
+        matches!(self, Self::Removal | Self::Creation(_))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -68,7 +84,7 @@ pub type Answer = Result<Fact, FileFault>;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct AskId(pub(crate) u64);
 
-/// Only reads, so it need not wait for a commit. It must get an answer, if only that time ran out.
+/// It must get an answer, if only that time ran out.
 #[derive(Debug, Clone)]
 pub struct Ask {
     pub id: AskId,
@@ -99,7 +115,7 @@ impl Facts {
 
     /// To have several questions asked at once, put them all before passing on the first [`Pending`].
     fn ask(&self, user: &str, path: &str, about: About) -> Result<&Answer, Pending> {
-        let question = Question { user: user.to_owned(), path: path.to_owned(), about };
+        let question = Question::new(user, path, about);
         self.known.get(&question).ok_or_else(|| {
             self.wanted.borrow_mut().insert(question);
             Pending

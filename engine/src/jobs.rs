@@ -1,14 +1,17 @@
 //! What all kinds of job share: ids, indexes, counts and the log.
 
 use howdah_common::configuration::Configuration;
+use howdah_common::diagnostic::Diagnostic;
 use howdah_common::id::{JobId, JobKind, MAX_JOB_COUNTER};
 use howdah_common::names;
 use howdah_common::time::Timestamp;
 use howdah_proto::model::{self, Event, JobStatus, Property, event};
-use howdah_proto::record::{self, cluster::Count};
+use howdah_proto::record::{self, cluster::Count, job::Detail};
 
 use crate::machine::CLUSTER_VERSION;
-use crate::records::{CLUSTER, EVENTS, EXTERNAL_IDS, JOBS, LISTINGS, LIVE_JOBS, Snapshot, StorageFault};
+use crate::records::{
+    CHILDREN, CLUSTER, ENDINGS, EVENTS, EXTERNAL_IDS, JOBS, LISTINGS, LIVE_JOBS, Snapshot, StorageFault,
+};
 use crate::turn::{Outcome, Turn};
 
 pub fn kind_of(job: &str) -> JobKind {
@@ -40,7 +43,8 @@ fn id_from(cluster: &record::Cluster, turn: &Turn, kind: JobKind) -> JobId {
     JobId::new(cluster.id_counter, Timestamp::from_millis(cluster.id_stamp), &turn.settings.system_id, kind)
 }
 
-fn numbering(turn: &Turn) -> Outcome<record::Cluster> {
+/// The cluster's record, ready to number a job.
+pub fn numbering(turn: &Turn) -> Outcome<record::Cluster> {
     let fresh = || record::Cluster { version: CLUSTER_VERSION, id_stamp: turn.now.millis(), ..Default::default() };
     let mut cluster = CLUSTER.get(turn.records, ())?.unwrap_or_else(fresh);
     if cluster.id_counter > MAX_JOB_COUNTER {
@@ -79,22 +83,76 @@ pub fn save(turn: &mut Turn, before: Option<&record::Job>, job: &mut record::Job
     JOBS.put(turn.records, &job.id, job);
     let reference = record::JobRef { id: job.id.clone() };
     if before.is_none_or(|old| (old.status, &old.name, &old.user) != (job.status, &job.name, &job.user)) {
-        let record::Job { id, name, user, status, created_time, .. } = job.clone();
-        let listing = record::Listing { id, name, user, status, created_time };
+        let record::Job { id, name, user, status, created_time, detail, .. } = job.clone();
+        let schedule = if let Some(Detail::Coordinator(state)) = detail { state.schedule } else { None };
+        let model::Schedule { frequency, time_unit, .. } = schedule.unwrap_or_default();
+        let listing = record::Listing { id, name, user, status, created_time, frequency, time_unit };
         LISTINGS.put(turn.records, (kind_of(&job.id).letter(), job.sequence), &listing);
     }
     if before.is_none_or(|old| old.status != job.status) {
         recount(turn, &job.id, before.map(record::Job::status), Some(job.status()))?;
-        if job.status().has_ended() {
-            LIVE_JOBS.delete(turn.records, job.sequence);
-        } else {
-            LIVE_JOBS.put(turn.records, job.sequence, &reference);
+    }
+    match (before.is_some_and(is_live), is_live(job)) {
+        (false, true) => LIVE_JOBS.put(turn.records, job.sequence, &reference),
+        (true, false) => LIVE_JOBS.delete(turn.records, job.sequence),
+        _ => {}
+    }
+    let (was_ageing, is_ageing) = (before.and_then(ageing), ageing(job));
+    if was_ageing != is_ageing {
+        was_ageing.into_iter().for_each(|key| ENDINGS.delete(turn.records, key));
+        is_ageing
+            .into_iter()
+            .for_each(|key| ENDINGS.put(turn.records, key, &record::Ending { id: job.id.clone(), time: key.1 }));
+    }
+    if before.is_none_or(|old| old.external_id != job.external_id) {
+        before.into_iter().try_for_each(|old| forget_external_id(turn, old))?;
+        if !job.external_id.is_empty() {
+            EXTERNAL_IDS.put(turn.records, &job.external_id, &reference);
         }
     }
-    if !job.external_id.is_empty() && before.is_none_or(|old| old.external_id != job.external_id) {
-        EXTERNAL_IDS.put(turn.records, &job.external_id, &reference);
+    Ok(())
+}
+
+/// Whether anything of it is under way. A coordinator that has failed still runs the slots that it has made.
+pub fn is_live(job: &record::Job) -> bool {
+    let has_open_slots =
+        matches!(&job.detail, Some(Detail::Coordinator(state)) if state.count(|status| !status.has_ended()) > 0);
+    !job.status().has_ended() || has_open_slots
+}
+
+/// Its key among the jobs that retention looks at, if it is one of them.
+fn ageing(job: &record::Job) -> Option<(char, i64, &String)> {
+    Some((kind_of(&job.id).letter(), job.end_time.filter(|_| !job.is_child && !is_live(job))?, &job.id))
+}
+
+fn forget_external_id(turn: &mut Turn, job: &record::Job) -> Outcome {
+    if !job.external_id.is_empty()
+        && EXTERNAL_IDS.get(turn.records, &job.external_id)?.is_some_and(|holder| holder.id == job.id)
+    {
+        EXTERNAL_IDS.delete(turn.records, &job.external_id);
     }
     Ok(())
+}
+
+/// Takes a finished job out of the table and its indexes.
+pub fn remove(turn: &mut Turn, job: &record::Job) -> Outcome {
+    JOBS.delete(turn.records, &job.id);
+    LISTINGS.delete(turn.records, (kind_of(&job.id).letter(), job.sequence));
+    ageing(job).into_iter().for_each(|key| ENDINGS.delete(turn.records, key));
+    forget_external_id(turn, job)?;
+    recount(turn, &job.id, Some(job.status()), None)
+}
+
+/// Ties a new job to the one that starts it, and to the slot that does if there is one.
+pub fn adopt(turn: &mut Turn, (parent, slot): (&str, u64), child: &mut record::Job) {
+    child.is_child = true;
+    child.parent_id = if slot == 0 { parent.to_owned() } else { format!("{parent}@{slot}") };
+    CHILDREN.put(turn.records, (parent, slot, &child.id), &record::JobRef { id: child.id.clone() });
+}
+
+pub fn log_reading(turn: &mut Turn, job: &mut record::Job, file: &str, warnings: &[Diagnostic]) {
+    log(turn, job, format!("read {file} for {}", job.user), None);
+    warnings.iter().for_each(|warning| log(turn, job, warning.to_string(), None));
 }
 
 fn recount(turn: &mut Turn, job: &str, from: Option<JobStatus>, to: Option<JobStatus>) -> Outcome {
@@ -129,7 +187,7 @@ pub fn log(turn: &mut Turn, job: &mut record::Job, message: String, what: Option
 /// Logs the new status with its `cause`, such as "killed by alice".
 pub fn set_status(turn: &mut Turn, job: &mut record::Job, status: JobStatus, cause: &str) {
     job.set_status(status);
-    job.suspension = if status == JobStatus::Suspended { cause.to_owned() } else { String::new() };
+    job.suspension = if status.is_suspended() { cause.to_owned() } else { String::new() };
     let changed = event::What::Job(event::JobChanged { status: status.into() });
     log(turn, job, format!("the job is {status}: {cause}"), Some(changed));
 }

@@ -4,7 +4,9 @@
 //! commit, and effects to start once they are committed. Any master answers reads with [`views`].
 
 mod agenda;
+mod bundle;
 mod cache;
+mod coordinator;
 mod definitions;
 mod facts;
 mod fleet;
@@ -12,12 +14,17 @@ mod jobs;
 mod machine;
 mod messages;
 mod notifications;
+mod open;
 mod records;
 mod requests;
+mod retention;
+mod sla;
+mod tasks;
 #[cfg(test)]
 mod testing;
 mod turn;
 pub mod views;
+mod watches;
 mod workflow;
 
 pub use facts::{About, Answer, Ask, AskId, Fact, FaultKind, FileFault, FileStatus, Question};

@@ -5,17 +5,20 @@ use std::sync::Arc;
 
 use howdah_common::code::Code;
 use howdah_common::diagnostic::Diagnostic;
+use howdah_common::id::JobId;
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
+use howdah_proto::model::SystemMode;
 
 use crate::agenda::{Agenda, Task, Work};
 use crate::cache::Cache;
 use crate::facts::{Ask, Facts};
 use crate::fleet::{self, Fleet};
 use crate::messages::{Decision, Effect, Input, Rejection, Request};
-use crate::records::{CLUSTER, Draft, LIVE_JOBS, NOTIFICATIONS, Snapshot, StorageFault};
+use crate::records::{CLUSTER, Draft, LIVE_JOBS, NOTIFICATIONS, OPEN_SLAS, Snapshot, StorageFault};
 use crate::turn::{Outbox, Outcome, Stop, Turn};
-use crate::{notifications, requests, workflow};
+use crate::watches::Awaited;
+use crate::{tasks, workflow};
 
 /// The newest set of records, fields and RPCs that this build knows.
 pub const CLUSTER_VERSION: u32 = 1;
@@ -35,6 +38,11 @@ pub struct Engine {
     fleet: Fleet,
     cache: Cache,
     effects: Vec<Effect>,
+    /// Tasks that wait for what has been decided so far to be sealed, and then to be committed.
+    deferred: Vec<Task>,
+    deferred_sealed: Vec<Task>,
+    /// Safe mode, as it was when [`Self::work`] last looked.
+    launches_nothing: bool,
 }
 
 /// Fails if a newer release has started to use records that this one does not know.
@@ -64,14 +72,30 @@ impl Engine {
         for job in LIVE_JOBS.all(&records, ())? {
             agenda.push(Work::Task(Task::Recover { job: job.id }));
         }
-        agenda.push(Work::Task(Task::ExpireReceipts));
+        for sla in OPEN_SLAS.all(&records, ())? {
+            agenda.push(Work::Task(Task::Sla { job: JobId::split(&sla.id).0.to_string(), id: sla.id }));
+        }
+        agenda.wake([Task::ExpireReceipts, Task::Purge(None)]);
         let effects = NOTIFICATIONS.all(&records, ())?.into_iter().map(Effect::Notify).collect();
-        Ok(Self { settings, records, agenda, fleet, cache: Cache::default(), effects })
+        let (cache, deferred, deferred_sealed) = Default::default();
+        Ok(Self {
+            settings,
+            records,
+            agenda,
+            fleet,
+            cache,
+            effects,
+            deferred,
+            deferred_sealed,
+            launches_nothing: false,
+        })
     }
 
-    pub fn accept(&mut self, input: Input) {
+    pub fn accept(&mut self, input: Input, now: Timestamp) {
         let work = match input {
-            Input::Answer(id, answer) => return self.agenda.answer(id, answer),
+            Input::Answer(id, answer) => {
+                return self.agenda.answer(id, &answer, now, self.settings.coordinators.input_check_interval);
+            }
             Input::Request(ticket, Request::Submit(_)) if self.agenda.requests() >= MAX_UNANSWERED_REQUESTS => {
                 let cause = format!("{MAX_UNANSWERED_REQUESTS} requests are waiting");
                 return self.effects.push(Effect::Reply(ticket, Err(Rejection::busy(&cause))));
@@ -92,12 +116,14 @@ impl Engine {
             let Some((work, facts)) = (!self.is_full()).then(|| self.agenda.pop()).flatten() else { break };
             self.perform(now, work, facts)?;
         }
+        self.launches_nothing = self.fleet.has_offer()
+            && CLUSTER.get(&self.records, ())?.is_some_and(|cluster| cluster.mode() == SystemMode::Safemode);
         // Last, so that nothing is launched that the work above was about to kill. And even when the decision is
         // full, so that a flood of other work cannot leave the workers idle.
         for _ in 0..MAX_TURNS_PER_CALL {
-            let Some(offer) = self.fleet.next_offer() else { break };
+            let Some(offer) = (!self.launches_nothing).then(|| self.fleet.next_offer()).flatten() else { break };
             let outcome = self.turn(now, &Facts::default(), |turn, fleet| fleet::assign(turn, fleet, &offer));
-            self.contain(now, Some(offer.job()), outcome)?;
+            self.contain(now, Some(&Task::Recover { job: offer.job().to_owned() }), outcome.map(drop))?;
             if self.is_full() {
                 break;
             }
@@ -106,7 +132,7 @@ impl Engine {
     }
 
     pub fn has_work(&self) -> bool {
-        !self.is_full() && (self.agenda.has_ready() || self.fleet.has_offer())
+        !self.is_full() && (self.agenda.has_ready() || (self.fleet.has_offer() && !self.launches_nothing))
     }
 
     /// When to call [`Self::work`] if no input comes.
@@ -114,19 +140,29 @@ impl Engine {
         self.agenda.next_timer()
     }
 
+    /// Questions that only read, and so need not wait for a commit. Those that change files come as effects.
     pub fn take_asks(&mut self) -> Vec<Ask> {
-        self.agenda.take_asks()
+        let (changes, reads): (Vec<_>, _) =
+            self.agenda.take_asks().into_iter().partition(|ask| ask.question.about.changes_files());
+        self.effects.extend(changes.into_iter().map(Effect::Ask));
+        reads
     }
 
     /// Everything decided since the last call. Call [`Self::committed`] before calling this again.
     pub fn seal(&mut self) -> Option<Decision> {
         let decision = Decision { changes: self.records.seal(), effects: std::mem::take(&mut self.effects) };
-        (!decision.changes.is_empty() || !decision.effects.is_empty()).then_some(decision)
+        if decision.changes.is_empty() && decision.effects.is_empty() {
+            self.agenda.wake(self.deferred.drain(..));
+            return None;
+        }
+        self.deferred_sealed.append(&mut self.deferred);
+        Some(decision)
     }
 
     /// `committed` holds the last sealed decision.
     pub fn committed(&mut self, committed: Box<dyn Snapshot>) {
         self.records.rebase(committed);
+        self.agenda.wake(self.deferred_sealed.drain(..));
     }
 
     fn is_full(&self) -> bool {
@@ -134,24 +170,27 @@ impl Engine {
     }
 
     fn perform(&mut self, now: Timestamp, work: Work, facts: Facts) -> Result<(), StorageFault> {
-        match (self.turn(now, &facts, |turn, fleet| run(turn, fleet, &work)), &work) {
+        match (self.turn(now, &facts, |turn, fleet| tasks::run(turn, fleet, &work)), &work) {
             (Err(Stop::Pending), _) => self.agenda.park(work, facts),
             (Err(Stop::Rejected(rejection)), Work::Request(ticket, _)) => {
                 self.effects.push(Effect::Reply(*ticket, Err(rejection)));
             }
-            (outcome, Work::Task(task)) => self.contain(now, task.job(), outcome)?,
-            (outcome, _) => self.contain(now, None, outcome)?,
+            (Ok(awaited), Work::Task(task)) => {
+                self.agenda.watches.set(task, awaited, now, self.settings.coordinators.input_check_interval);
+            }
+            (outcome, Work::Task(task)) => self.contain(now, Some(task), outcome.map(drop))?,
+            (outcome, _) => self.contain(now, None, outcome.map(drop))?,
         }
         Ok(())
     }
 
     /// A fault in one job fails that job, and nothing else.
-    fn contain(&mut self, now: Timestamp, job: Option<&str>, outcome: Outcome) -> Result<(), StorageFault> {
-        match (outcome, job) {
+    fn contain(&mut self, now: Timestamp, task: Option<&Task>, outcome: Outcome) -> Result<(), StorageFault> {
+        match (outcome, task) {
             (Err(Stop::Storage(fault)), _) => return Err(fault),
-            (Err(Stop::Rejected(fault)), Some(job)) => {
-                let failed = self.turn(now, &Facts::default(), |turn, _| workflow::fail(turn, job, &fault.problems));
-                self.contain(now, None, failed)?;
+            (Err(Stop::Rejected(fault)), Some(task)) => {
+                let failed = self.turn(now, &Facts::default(), |turn, _| tasks::fail(turn, task, &fault.problems));
+                self.contain(now, None, failed.map(drop))?;
             }
             (Err(Stop::Rejected(fault)), None) => self.effects.push(Effect::Alert(fault.to_string())),
             (Ok(()) | Err(Stop::Pending), _) => {}
@@ -159,13 +198,19 @@ impl Engine {
         Ok(())
     }
 
-    fn turn(&mut self, now: Timestamp, facts: &Facts, body: impl FnOnce(&mut Turn, &mut Fleet) -> Outcome) -> Outcome {
+    /// Gives the paths that the turn waits for.
+    fn turn(
+        &mut self,
+        now: Timestamp,
+        facts: &Facts,
+        body: impl FnOnce(&mut Turn, &mut Fleet) -> Outcome,
+    ) -> Outcome<Vec<(Awaited, bool)>> {
         let (settings, records, cache) = (&*self.settings, &mut self.records, &mut self.cache);
-        let mut turn = Turn { now, settings, facts, records, cache, out: Outbox::default() };
+        let mut turn = Turn { now, settings, facts, records, cache, cascades: Vec::new(), out: Outbox::default() };
+        let whole = || body(&mut turn, &mut self.fleet).and_then(|()| workflow::cascade(&mut turn));
         // Without this, a definition that met a bug would bring down each leader in turn.
-        let outcome = catch_unwind(AssertUnwindSafe(|| body(&mut turn, &mut self.fleet)));
+        let outcome = catch_unwind(AssertUnwindSafe(whole)).unwrap_or_else(|panic| Err(bug(&*panic).into()));
         let out = turn.out;
-        let outcome = outcome.unwrap_or_else(|panic| Err(bug(&*panic).into()));
         if let Err(stop) = outcome.and_then(|()| Ok(check_size(self.records.unkept_bytes())?)) {
             self.records.discard();
             return Err(stop);
@@ -173,23 +218,12 @@ impl Engine {
         self.records.keep();
         self.effects.extend(out.effects);
         self.effects.extend(out.orders.into_iter().filter_map(|(worker, order)| self.fleet.address(&worker, order)));
+        self.deferred.extend(out.deferred);
+        self.agenda.wake(out.woken);
         out.queued.into_iter().for_each(|attempt| self.fleet.enqueue(attempt));
-        out.woken.into_iter().for_each(|task| self.agenda.push(Work::Task(task)));
         out.timers.into_iter().for_each(|(at, task)| self.agenda.set_timer(at, task));
-        Ok(())
-    }
-}
-
-fn run(turn: &mut Turn, fleet: &mut Fleet, work: &Work) -> Outcome {
-    match work {
-        Work::Task(Task::Recover { job }) => workflow::recover(turn, job),
-        Work::Task(Task::Node { job, run, name }) => workflow::advance(turn, job, *run, name),
-        Work::Task(Task::ExpireReceipts) => requests::expire_receipts(turn),
-        Work::Request(ticket, request) => requests::answer(turn, *ticket, request),
-        Work::WorkerJoined(session, hello) => fleet::join(turn, fleet, *session, hello),
-        Work::WorkerLeft(session) => fleet::leave(turn, fleet, *session),
-        Work::Report(session, report) => fleet::take_report(turn, fleet, *session, report),
-        Work::Notified(notification, result) => notifications::settle(turn, notification, result),
+        out.written.iter().for_each(|output| self.agenda.watches.hasten(output, now));
+        Ok(out.awaited)
     }
 }
 

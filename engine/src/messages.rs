@@ -7,7 +7,7 @@ use howdah_common::diagnostic::{Diagnostic, Diagnostics};
 use howdah_proto::raft::Change;
 use howdah_proto::{api, record, worker};
 
-use crate::facts::{Answer, AskId};
+use crate::facts::{Answer, Ask, AskId};
 
 /// Chosen by the caller, to match a reply to its request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,6 +32,7 @@ pub enum Input {
 pub enum Request {
     Submit(api::SubmitRequest),
     Control(api::ControlRequest),
+    Administer(api::AdministerRequest),
 }
 
 impl Request {
@@ -40,6 +41,7 @@ impl Request {
         match self {
             Self::Submit(request) => &mut request.request_id,
             Self::Control(request) => &mut request.request_id,
+            Self::Administer(request) => &mut request.request_id,
         }
     }
 }
@@ -48,6 +50,7 @@ impl Request {
 pub enum Reply {
     Submit(api::SubmitReply),
     Control(api::ControlReply),
+    Administer(api::AdministerReply),
 }
 
 /// The outcome of many inputs. Commit `changes`, even if there are none, and only then start `effects`, in order.
@@ -63,6 +66,8 @@ pub enum Effect {
     /// Dropped if the session is over: the next one starts by catching up.
     Tell(SessionId, Box<worker::leader_message::Message>),
     Notify(record::Notification),
+    /// One that changes files.
+    Ask(Ask),
     /// A fault that no job's log can hold, for the master's own.
     Alert(String),
 }
@@ -101,6 +106,11 @@ impl Rejection {
         let message = format!("Job does not exist [{}]", howdah_common::diagnostic::excerpt(id));
         let problem = Diagnostic::error(code, message).with_remedy(Code::E0604.remedy());
         Self { kind: RejectionKind::NotFound, problems: problem.into() }
+    }
+
+    /// Whether the same request may succeed later.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self.kind, RejectionKind::Busy { .. })
     }
 
     pub(crate) fn busy(cause: &str) -> Self {

@@ -7,7 +7,8 @@ use howdah_proto::record;
 
 use crate::jobs;
 use crate::messages::Effect;
-use crate::records::{JOBS, NOTIFICATIONS};
+use crate::open::edit_any;
+use crate::records::NOTIFICATIONS;
 use crate::turn::{Outcome, Turn};
 
 /// The job properties that hold a URL and its proxy.
@@ -19,6 +20,8 @@ pub struct Channel {
 pub const WORKFLOW: Channel =
     Channel { url: names::WORKFLOW_NOTIFICATION_URL, proxy: names::WORKFLOW_NOTIFICATION_PROXY };
 pub const NODE: Channel = Channel { url: names::ACTION_NOTIFICATION_URL, proxy: names::WORKFLOW_NOTIFICATION_PROXY };
+pub const SLOT: Channel =
+    Channel { url: "oozie.coord.action.notification.url", proxy: "oozie.coord.action.notification.proxy" };
 
 impl Channel {
     /// Announces the job's latest event, if the job asks for that. `tokens` are such as `("$status", "RUNNING")`.
@@ -35,12 +38,9 @@ impl Channel {
 /// A call that was given up goes into the job's log, and changes nothing else.
 pub fn settle(turn: &mut Turn, call: &record::Notification, result: &Result<(), String>) -> Outcome {
     NOTIFICATIONS.delete(turn.records, (&call.job_id, call.sequence));
-    if let Err(cause) = result
-        && let Some(before) = JOBS.get(turn.records, &call.job_id)?
-    {
-        let mut job = before.clone();
-        jobs::log(turn, &mut job, format!("the notification of event {} was given up: {cause}", call.sequence), None);
-        jobs::save(turn, Some(&before), &mut job)?;
-    }
-    Ok(())
+    let Err(cause) = result else { return Ok(()) };
+    edit_any(turn, &call.job_id, |turn, job| {
+        jobs::log(turn, job, format!("the notification of event {} was given up: {cause}", call.sequence), None);
+        Ok(())
+    })
 }

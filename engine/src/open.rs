@@ -38,7 +38,11 @@ impl<'t, 'a, S: State> Open<'t, 'a, S> {
     }
 
     /// `None` if there is no such job of this kind.
-    pub fn edit<T>(turn: &'t mut Turn<'a>, id: &str, change: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<Option<T>> {
+    pub fn edit<T>(
+        turn: &'t mut Turn<'a>,
+        id: &str,
+        change: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<Option<T>> {
         let Some(mut job) = JOBS.get(turn.records, id)? else { return Ok(None) };
         let before = Some(job.clone());
         let Some(state) = job.detail.take().and_then(S::from_detail) else { return Ok(None) };

@@ -6,18 +6,21 @@ use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::Diagnostic;
 use howdah_common::id::JobKind;
+use howdah_common::names;
+use howdah_common::settings::Retention;
 use howdah_common::time::Timestamp;
 use howdah_common::workflow::requested_properties;
-use howdah_proto::api::submit_request::Mode;
-use howdah_proto::model::{JobStatus, Property};
+use howdah_proto::api::control_request::Operation;
+use howdah_proto::api::{administer_request, submit_request::Mode};
+use howdah_proto::model::{JobStatus, Property, SystemMode};
 use howdah_proto::{api, record};
 use prost::Message;
 
 use crate::agenda::Task;
 use crate::messages::{Effect, Rejection, Reply, Request, Ticket};
-use crate::records::{Order, RECEIPT_TIMES, RECEIPTS, StorageFault};
+use crate::records::{CLUSTER, Order, RECEIPT_TIMES, RECEIPTS, StorageFault};
 use crate::turn::{Outcome, Turn};
-use crate::{jobs, workflow};
+use crate::{bundle, coordinator, jobs, workflow};
 
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// Receipts are dropped in groups, so that a busy day does not cost a commit for each.
@@ -26,17 +29,32 @@ const MAX_RECEIPTS_DROPPED_PER_TURN: usize = 500;
 const MAX_REQUEST_ID_BYTES: usize = 256;
 const MAX_RUNNING_WORKFLOWS: u64 = 1_000_000;
 
+/// Who makes a request. Empty for an anonymous caller.
+#[derive(Clone, Copy)]
+pub struct Caller<'a>(&'a str);
+
+impl Caller<'_> {
+    /// Such as "killed by alice".
+    pub fn did(self, verb: &str) -> String {
+        if self.0.is_empty() { format!("{verb} on request") } else { format!("{verb} by {}", self.0) }
+    }
+
+    pub fn or<'s>(&'s self, owner: &'s str) -> &'s str {
+        if self.0.is_empty() { owner } else { self.0 }
+    }
+}
+
 pub fn answer(turn: &mut Turn, ticket: Ticket, request: &Request) -> Outcome {
     let reply = match request {
         Request::Submit(request) if request.mode() == Mode::DryRun => Reply::Submit(submit(turn, request)?),
-        Request::Submit(request) => {
-            Reply::Submit(once(turn, &request.user, &request.request_id, |turn| submit(turn, request))?)
-        }
-        Request::Control(request) => {
-            Reply::Control(once(turn, &request.user, &request.request_id, |turn| workflow::control(turn, request))?)
+        Request::Submit(it) => Reply::Submit(once(turn, &it.user, &it.request_id, |turn| submit(turn, it))?),
+        Request::Control(it) => Reply::Control(once(turn, &it.user, &it.request_id, |turn| control(turn, it))?),
+        Request::Administer(it) => {
+            Reply::Administer(once(turn, &it.user, &it.request_id, |turn| administer(turn, it))?)
         }
     };
-    turn.out.effects.push(Effect::Reply(ticket, Ok(reply)));
+    let reply = turn.out.refusal.take().map_or(Ok(reply), Err);
+    turn.out.effects.push(Effect::Reply(ticket, reply));
     Ok(())
 }
 
@@ -56,6 +74,9 @@ fn once<R: Message + Default>(
         return R::decode(receipt.reply).map_err(|_| reused.with_remedy("give each request its own id").into());
     }
     let reply = carry_out(turn)?;
+    if turn.out.refusal.is_some() {
+        return Ok(reply);
+    }
     let time = turn.now.millis();
     RECEIPTS.put(turn.records, (user, request_id), &record::Receipt { reply: reply.encode_to_vec().into() });
     let entry = record::ReceiptRef { time, user: user.to_owned(), request_id: request_id.to_owned() };
@@ -87,10 +108,71 @@ pub fn given_properties(turn: &Turn, user: &str, properties: &[Property]) -> Res
     requested_properties(&jobs::configuration(properties), Some(user).filter(|user| !user.is_empty()), turn.settings)
 }
 
-fn submit(turn: &mut Turn, request: &api::SubmitRequest) -> Outcome<api::SubmitReply> {
-    let properties = given_properties(turn, &request.user, &request.properties)?;
-    if jobs::count(turn.records, JobKind::Workflow, |status| status == JobStatus::Running)? >= MAX_RUNNING_WORKFLOWS {
-        return Err(Rejection::busy(&format!("{MAX_RUNNING_WORKFLOWS} workflows are running")).into());
+fn check_mode(turn: &Turn) -> Outcome {
+    match CLUSTER.get(turn.records, ())?.unwrap_or_default().mode() {
+        SystemMode::Normal => Ok(()),
+        _ => Err(Rejection::wrong_state(Code::E0002, "the system is in safe mode, and takes no changes").into()),
     }
-    workflow::submit(turn, properties, request.mode())
+}
+
+fn submit(turn: &mut Turn, request: &api::SubmitRequest) -> Outcome<api::SubmitReply> {
+    check_mode(turn)?;
+    let ownerless =
+        |problem: Diagnostic| if problem.code == Code::E0401 { problem.with_code(Code::E1603) } else { problem };
+    let properties = given_properties(turn, &request.user, &request.properties).map_err(ownerless)?;
+    if jobs::count(turn.records, JobKind::Workflow, |status| status == JobStatus::Running)? >= MAX_RUNNING_WORKFLOWS {
+        Err(Rejection::busy(&format!("{MAX_RUNNING_WORKFLOWS} workflows are running")).into())
+    } else if properties.contains(names::COORDINATOR_APP_PATH) {
+        coordinator::submit(turn, properties, request.mode())
+    } else if properties.contains(names::BUNDLE_APP_PATH) {
+        bundle::submit(turn, properties, request.mode())
+    } else {
+        workflow::submit(turn, properties, request)
+    }
+}
+
+fn unknown_operation() -> Rejection {
+    Rejection::invalid(Code::E0305, "the request names no operation that this release knows")
+}
+
+fn control(turn: &mut Turn, request: &api::ControlRequest) -> Outcome<api::ControlReply> {
+    check_mode(turn)?;
+    let (id, caller) = (&request.job_id, Caller(&request.user));
+    let operation = request.operation.as_ref().ok_or_else(unknown_operation)?;
+    let (reply, code) = match (jobs::kind_of(id), operation) {
+        (JobKind::Workflow, operation) => {
+            let code = match operation {
+                Operation::Kill(_) => Code::E0605,
+                Operation::Suspend(_) => Code::E0603,
+                _ => Code::E0604,
+            };
+            (workflow::Flow::edit(turn, id, |flow| workflow::operate(flow, operation, caller))?, code)
+        }
+        (JobKind::Coordinator, _) => {
+            (coordinator::Roster::edit(turn, id, |it| coordinator::operate(it, operation, caller))?, Code::E0604)
+        }
+        (JobKind::Bundle, _) => {
+            (bundle::Band::edit(turn, id, |it| bundle::operate(it, operation, caller))?, Code::E0604)
+        }
+    };
+    Ok(reply.ok_or_else(|| Rejection::no_such_job(code, id))?)
+}
+
+fn administer(turn: &mut Turn, request: &api::AdministerRequest) -> Outcome<api::AdministerReply> {
+    match request.operation.ok_or_else(unknown_operation)? {
+        administer_request::Operation::SetMode(mode) => {
+            let mode = SystemMode::try_from(mode).map_err(|_| unknown_operation())?;
+            CLUSTER.put(turn.records, (), &record::Cluster { mode: mode.into(), ..jobs::numbering(turn)? });
+        }
+        administer_request::Operation::Purge(purge) => {
+            let administer_request::Purge { workflow_days, coordinator_days, bundle_days, old_slots } = purge;
+            turn.wake(Task::Purge(Some(Retention {
+                workflow_days,
+                coordinator_days,
+                bundle_days,
+                trims_slots: old_slots,
+            })));
+        }
+    }
+    Ok(api::AdministerReply {})
 }

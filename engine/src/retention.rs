@@ -29,7 +29,8 @@ pub fn purge(turn: &mut Turn, requested: Option<Retention>) -> Outcome {
         return Ok(());
     }
     if policy.trims_slots {
-        let live = LIVE_JOBS.all(turn.records, ())?.into_iter().filter(|job| jobs::kind_of(&job.id) == JobKind::Coordinator);
+        let live =
+            LIVE_JOBS.all(turn.records, ())?.into_iter().filter(|job| jobs::kind_of(&job.id) == JobKind::Coordinator);
         live.for_each(|job| turn.wake(Task::Trim { job: job.id, days: policy.workflow_days }));
     }
     if requested.is_none() {
@@ -54,7 +55,9 @@ fn retire_old(turn: &mut Turn, policy: Retention) -> Outcome<bool> {
             let ending = ending?;
             if old.len() == MAX_JOBS_PER_TURN {
                 break;
-            } else if ending.time < cutoff(turn.now, days_with_children) || CHILDREN.first(turn.records, &ending.id, 1)?.is_empty() {
+            } else if ending.time < cutoff(turn.now, days_with_children)
+                || CHILDREN.first(turn.records, &ending.id, 1)?.is_empty()
+            {
                 old.push(ending.id);
             }
         }

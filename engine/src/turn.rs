@@ -11,6 +11,9 @@ use crate::facts::{Facts, Pending};
 use crate::fleet::Queued;
 use crate::messages::{Effect, Rejection};
 use crate::records::{Draft, StorageFault};
+use crate::views::ViewError;
+use crate::watches::Awaited;
+use crate::workflow::Cascade;
 
 pub(crate) struct Turn<'a> {
     pub now: Timestamp,
@@ -18,6 +21,8 @@ pub(crate) struct Turn<'a> {
     pub facts: &'a Facts,
     pub records: &'a mut Draft,
     pub cache: &'a mut Cache,
+    /// Carried out before the turn ends, when no job is open.
+    pub cascades: Vec<Cascade>,
     pub out: Outbox,
 }
 
@@ -26,6 +31,13 @@ pub(crate) struct Turn<'a> {
 pub(crate) struct Outbox {
     pub effects: Vec<Effect>,
     pub woken: Vec<Task>,
+    pub deferred: Vec<Task>,
+    /// The paths that this turn's task waits for from now on, and whether the look at each was faulty.
+    pub awaited: Vec<(Awaited, bool)>,
+    /// Outputs that may just have been written.
+    pub written: Vec<String>,
+    /// The reply to a request that is refused, although what it changed stands.
+    pub refusal: Option<Rejection>,
     pub timers: Vec<(Timestamp, Task)>,
     pub queued: Vec<Queued>,
     /// By worker id.
@@ -33,13 +45,13 @@ pub(crate) struct Outbox {
 }
 
 impl Turn<'_> {
-    /// Where paths without a scheme lie.
-    pub fn default_file_system(&self) -> &str {
-        "file://"
-    }
-
     pub fn wake(&mut self, task: Task) {
         self.out.woken.push(task);
+    }
+
+    /// For long work that is done a batch at a time, so that each commit stays small and others get their turn.
+    pub fn wake_after_commit(&mut self, task: Task) {
+        self.out.deferred.push(task);
     }
 
     pub fn wake_at(&mut self, at: Timestamp, task: Task) {
@@ -86,6 +98,15 @@ impl From<Diagnostic> for Stop {
 impl From<StorageFault> for Stop {
     fn from(fault: StorageFault) -> Self {
         Self::Storage(fault)
+    }
+}
+
+impl From<ViewError> for Stop {
+    fn from(error: ViewError) -> Self {
+        match error {
+            ViewError::Rejected(rejection) => Self::Rejected(rejection),
+            ViewError::Storage(fault) => Self::Storage(fault),
+        }
     }
 }
 

@@ -89,7 +89,9 @@ impl Watches {
     /// Something has just been written at `output`: look for it, and for all within it, now.
     pub fn hasten(&mut self, output: &str, now: Timestamp) {
         let first = Awaited { place: place_of(output), question: Question::new("", "", About::Status) };
-        for (path, watch) in self.watches.range_mut(&first..).take_while(|(path, _)| path.place.starts_with(&first.place)) {
+        for (path, watch) in
+            self.watches.range_mut(&first..).take_while(|(path, _)| path.place.starts_with(&first.place))
+        {
             watch.pause = watch.pause.min(FIRST_PAUSE);
             watch.probe = match watch.probe {
                 Probe::Due(at) => {

@@ -60,9 +60,10 @@ impl Master {
         let Options { id, peers, data, settings } = options.clone();
         let consensus = Consensus::start(consensus::Options { id, peers, data }).await?;
         howdah_engine::check_version(&consensus.store().read().map_err(StorageFault::from)?)?;
-        let leader = Leader::start(consensus.clone(), Arc::new(settings), FileSystems::new());
+        let files = FileSystems::new();
+        let leader = Leader::start(consensus.clone(), Arc::new(settings), files.clone());
         let leader = leader.map_err(StartError::Thread)?;
-        let routes = routes(Service::new(&options, consensus.clone(), leader.clone()), &consensus);
+        let routes = routes(Service::new(&options, consensus.clone(), leader.clone(), files), &consensus);
         let (pipes, incoming) = mpsc::unbounded_channel();
         let master = Self { consensus, leader, routes, pipes, is_shut_down: watch::Sender::new(false) };
         let serving = master.clone();

@@ -2,6 +2,7 @@
 
 mod node;
 mod refusal;
+mod slot;
 mod status;
 
 #[allow(clippy::large_enum_variant, reason = "the layout of generated code is not ours")]

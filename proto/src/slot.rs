@@ -17,7 +17,8 @@ impl Coordinator {
 
     /// The status of a job whose slots have all ended.
     pub fn rolled_up(&self) -> JobStatus {
-        let all = |like: &[SlotStatus]| self.count(|status| status != SlotStatus::Ignored && !like.contains(&status)) == 0;
+        let all =
+            |like: &[SlotStatus]| self.count(|status| status != SlotStatus::Ignored && !like.contains(&status)) == 0;
         match () {
             () if all(&[SlotStatus::Succeeded, SlotStatus::Skipped]) => JobStatus::Succeeded,
             () if all(&[SlotStatus::Killed]) => JobStatus::Killed,
@@ -52,7 +53,11 @@ impl Input {
 
     /// The place and the flagged path of each instance that has not been found.
     pub fn missing(&self) -> impl Iterator<Item = (usize, String)> {
-        self.instances.iter().enumerate().filter(|(_, it)| it.found == 0).map(|(place, it)| (place, self.flagged(&it.uri)))
+        self.instances
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.found == 0)
+            .map(|(place, it)| (place, self.flagged(&it.uri)))
     }
 
     /// The URIs that its searches have given so far.

@@ -30,6 +30,10 @@ oozie_names!(SlotStatus, "SLOT_STATUS_");
 oozie_names!(Execution, "EXECUTION_");
 
 impl JobStatus {
+    pub fn is_suspended(self) -> bool {
+        matches!(self, Self::Suspended | Self::Prepsuspended | Self::Suspendedwitherror)
+    }
+
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Succeeded | Self::Killed | Self::Failed | Self::Donewitherror | Self::Ignored)
     }
@@ -42,6 +46,10 @@ impl NodeStatus {
 }
 
 impl SlotStatus {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Killed | Self::Failed | Self::Timedout)
+    }
+
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Succeeded | Self::Killed | Self::Failed | Self::Timedout | Self::Skipped | Self::Ignored)
     }

@@ -103,7 +103,7 @@ pub fn refusal_json(code: &str, problems: &str) -> Value {
 }
 
 fn nodes(job: &Job) -> &[Node] {
-    job.detail.as_ref().map_or(&[], |Detail::Workflow(workflow)| &workflow.nodes)
+    if let Some(Detail::Workflow(workflow)) = &job.detail { &workflow.nodes } else { &[] }
 }
 
 fn text(value: &str) -> Option<&str> {

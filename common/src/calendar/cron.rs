@@ -23,14 +23,20 @@ pub struct Cron {
 enum Days {
     OfMonth(u64),
     /// `L`, `L-3`, `LW`.
-    FromEnd { back: u32, working: bool },
+    FromEnd {
+        back: u32,
+        working: bool,
+    },
     /// `15W`.
     NearestWorking(u32),
     OfWeek(u64),
     /// `6L`.
     LastOfWeek(u32),
     /// `6#3`.
-    NthOfWeek { weekday: u32, nth: u32 },
+    NthOfWeek {
+        weekday: u32,
+        nth: u32,
+    },
 }
 
 struct Field {
@@ -88,7 +94,8 @@ impl Cron {
         from.date().iter_days().take(MAX_SEARCH_DAYS).filter(|day| self.fires_on(*day)).find_map(|day| {
             let (hour, minute) = if day == from.date() { (from.hour(), from.minute()) } else { (0, 0) };
             let this_hour = first_from(self.minutes, minute).filter(|_| has(self.hours, hour)).map(|at| (hour, at));
-            let (hour, minute) = this_hour.or_else(|| first_from(self.hours, hour + 1).zip(first_from(self.minutes, 0)))?;
+            let (hour, minute) =
+                this_hour.or_else(|| first_from(self.hours, hour + 1).zip(first_from(self.minutes, 0)))?;
             day.and_hms_opt(hour, minute, 0)
         })
     }
@@ -100,7 +107,8 @@ impl Cron {
 
 impl Days {
     fn include(self, day: NaiveDate) -> bool {
-        let (number, last, weekday) = (day.day(), u32::from(day.num_days_in_month()), day.weekday().number_from_sunday());
+        let (number, last, weekday) =
+            (day.day(), u32::from(day.num_days_in_month()), day.weekday().number_from_sunday());
         match self {
             Self::OfMonth(set) => has(set, number),
             Self::FromEnd { back, working: false } => number + back == last,
@@ -137,7 +145,8 @@ fn days_of_month(text: &str) -> Result<Days, String> {
     if let Some(rest) = text.strip_prefix('L') {
         let (rest, working) = rest.strip_suffix('W').map_or((rest, false), |rest| (rest, true));
         let back = if rest.is_empty() { Some(0) } else { rest.strip_prefix('-').and_then(|back| back.parse().ok()) };
-        let back = back.filter(|back| *back <= 30).ok_or_else(|| DAY.fault(text, "is not L, LW or L-DAYS on its own"))?;
+        let back =
+            back.filter(|back| *back <= 30).ok_or_else(|| DAY.fault(text, "is not L, LW or L-DAYS on its own"))?;
         return Ok(Days::FromEnd { back, working });
     }
     let is_working = text.split(',').any(|item| matches!(number(item), Some((_, rest)) if rest.starts_with('W')));
@@ -214,7 +223,13 @@ impl Field {
             return None;
         }
         let size = self.high - self.low + 1;
-        let to = if step == 0 { from } else if to < from { to + size } else { to };
+        let to = if step == 0 {
+            from
+        } else if to < from {
+            to + size
+        } else {
+            to
+        };
         let values = (from..=to).step_by(step.max(1) as usize).map(|value| self.low + (value - self.low) % size);
         Some(values.fold(0, |set, value| set | 1 << value))
     }

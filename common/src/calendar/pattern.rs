@@ -15,7 +15,12 @@ pub fn format_pattern(pattern: &str, time: Timestamp, zone: Zone) -> Result<Stri
             _ if is_quoted || !letter.is_ascii_alphabetic() => text.push(letter),
             _ => {
                 let width = 1 + std::iter::from_fn(|| letters.next_if_eq(&letter)).count();
-                let unknown = || format!("{} means nothing in a date pattern, unless it is in quotes", letter.to_string().repeat(width.min(4)));
+                let unknown = || {
+                    format!(
+                        "{} means nothing in a date pattern, unless it is in quotes",
+                        letter.to_string().repeat(width.min(4))
+                    )
+                };
                 text += &field(letter, width, time, zone).ok_or_else(unknown)?;
             }
         }

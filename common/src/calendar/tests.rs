@@ -48,7 +48,8 @@ fn cron_fires_as_in_quartz() {
         ("0 0 1 JUN/2 ?", "06-01 00:00, 06-01 00:00, 06-01 00:00"),
         ("0 0 31 4 *", ""),
     ] {
-        let schedule = Schedule::Cron { cron: Cron::parse(text).unwrap(), zone: Zone::UTC, start: at("2025-03-01T00:00") };
+        let schedule =
+            Schedule::Cron { cron: Cron::parse(text).unwrap(), zone: Zone::UTC, start: at("2025-03-01T00:00") };
         assert_eq!(first_three(&schedule), slots, "{text}");
     }
 }

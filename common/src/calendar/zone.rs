@@ -90,7 +90,9 @@ impl Zone {
     pub fn moments(self, local: NaiveDateTime) -> (Timestamp, Timestamp) {
         let millis = local.and_utc().timestamp_millis();
         let by_offset_near = |shift: TimeDelta| {
-            Timestamp::from_millis(millis - self.offset_millis(Timestamp::from_millis(millis + shift.num_milliseconds())))
+            Timestamp::from_millis(
+                millis - self.offset_millis(Timestamp::from_millis(millis + shift.num_milliseconds())),
+            )
         };
         let (before, after) = (by_offset_near(-TimeDelta::days(1)), by_offset_near(TimeDelta::days(1)));
         match (self.local(before) == local, self.local(after) == local) {

@@ -46,7 +46,17 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     pub fn new(place: Place, properties: &'a Configuration, processing: ProcessingZone, data: &'a Data) -> Self {
         let (unit, selector) = (Cell::new((Unit::Minute, false)), Cell::new(None));
-        Self { place, properties, processing, job: ("", Zone::UTC), occasion: None, dataset: None, data, unit, selector }
+        Self {
+            place,
+            properties,
+            processing,
+            job: ("", Zone::UTC),
+            occasion: None,
+            dataset: None,
+            data,
+            unit,
+            selector,
+        }
     }
 
     pub fn evaluate(&self, text: &str) -> Result<String, Error> {

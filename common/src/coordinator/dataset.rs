@@ -42,8 +42,10 @@ impl Dataset {
         match illegal_character(&uri) {
             None => Ok(uri),
             Some(character) => {
-                let message = format!("the uri-template gives \"{}\", and no URI has {character:?} there", excerpt(&uri));
-                Err(Diagnostic::error(Code::E1012, message).with_remedy("use coord:formatTime for text that is no path"))
+                let message =
+                    format!("the uri-template gives \"{}\", and no URI has {character:?} there", excerpt(&uri));
+                Err(Diagnostic::error(Code::E1012, message)
+                    .with_remedy("use coord:formatTime for text that is no path"))
             }
         }
     }

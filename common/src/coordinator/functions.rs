@@ -51,7 +51,8 @@ pub fn all<'a>() -> impl Iterator<Item = Function<Scope<'a>>> {
         Function::new("coord:dateTzOffset", 2, |scope, given| {
             shifted(scope, "coord:dateTzOffset", || {
                 let (time, id) = (time(scope, given, 0)?, given.text(1));
-                let zone = Zone::parse(&id).ok_or_else(|| Error::Failed(format!("there is no zone \"{}\"", excerpt(&id))))?;
+                let zone =
+                    Zone::parse(&id).ok_or_else(|| Error::Failed(format!("there is no zone \"{}\"", excerpt(&id))))?;
                 Ok(scope.processing.zone().moment(zone.local(time)))
             })
         }),
@@ -62,7 +63,11 @@ pub fn all<'a>() -> impl Iterator<Item = Function<Scope<'a>>> {
         }),
         Function::new("coord:hoursInDay", 1, |scope, given| {
             about_dataset(scope, "coord:hoursInDay", 24, |nominal, series| {
-                Ok(if nominal < series.first { -1 } else { series.zone.hours_in_day(series.step(nominal, integer(given, 0)?)) })
+                Ok(if nominal < series.first {
+                    -1
+                } else {
+                    series.zone.hours_in_day(series.step(nominal, integer(given, 0)?))
+                })
             })
         }),
         Function::new("coord:daysInMonth", 1, |scope, given| {

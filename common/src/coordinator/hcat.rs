@@ -52,7 +52,8 @@ pub fn functions<'a>() -> [Function<Scope<'a>>; 10] {
         Function::new("coord:dataInPartitionMax", 2, |scope, given| Ok(values(scope, given)?.into_iter().max().into())),
         Function::new("coord:dataInPartitionFilter", 2, |scope, given| {
             let equals = if given.text(1).eq_ignore_ascii_case("pig") { "==" } else { "=" };
-            let filter = |it: &Partition| format!("({})", it.joined(|key, value| format!("{key}{equals}'{value}'"), " AND "));
+            let filter =
+                |it: &Partition| format!("({})", it.joined(|key, value| format!("{key}{equals}'{value}'"), " AND "));
             Ok(partitions(input(scope, given)?)?.iter().map(filter).collect::<Vec<_>>().join(" OR ").into())
         }),
         Function::new("coord:dataInPartitions", 2, |scope, given| match input(scope, given)? {

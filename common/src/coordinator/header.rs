@@ -87,7 +87,8 @@ impl Header {
             Ok(_) => Frequency::Every(period(root)?),
             Err(_) => {
                 let remedy = "give a number of minutes, a function such as ${coord:days(1)}, or five cron fields";
-                let cron = Cron::parse(text).map_err(|cause| invalid(root, "frequency", text, &cause).with_remedy(remedy))?;
+                let cron =
+                    Cron::parse(text).map_err(|cause| invalid(root, "frequency", text, &cause).with_remedy(remedy))?;
                 Frequency::Cron { text: text.to_owned(), cron }
             }
         };
@@ -115,14 +116,16 @@ impl Header {
 
 impl Controls {
     fn from_resolved(controls: &Element) -> Result<Self, Diagnostic> {
-        let control = |name| controls.child(name).map_or((controls, String::new()), |found| (found, found.trimmed_text()));
+        let control =
+            |name| controls.child(name).map_or((controls, String::new()), |found| (found, found.trimmed_text()));
         let number = |name| {
             let (element, text) = control(name);
             text.parse().map_err(|_| invalid(element, name, &text, "it is not a whole number"))
         };
         let (element, order) = control("execution");
         let execution = Execution::ALL.into_iter().find(|known| known.name() == order);
-        let unknown = || invalid(element, "execution", &order, "no such order").with_remedy("use FIFO, LIFO, LAST_ONLY or NONE");
+        let unknown =
+            || invalid(element, "execution", &order, "no such order").with_remedy("use FIFO, LIFO, LAST_ONLY or NONE");
         Ok(Self {
             timeout_minutes: number("timeout")?,
             concurrency: number("concurrency")?,

@@ -29,7 +29,9 @@ impl fmt::Display for Search {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Latest { skip, last } if skip == last => write!(out, "${{coord:latest({})}}", -i64::from(last)),
-            Self::Latest { skip, last } => write!(out, "${{coord:latestRange({},{})}}", -i64::from(last), -i64::from(skip)),
+            Self::Latest { skip, last } => {
+                write!(out, "${{coord:latestRange({},{})}}", -i64::from(last), -i64::from(skip))
+            }
             Self::Future { skip, last, limit } if skip == last => write!(out, "${{coord:future({last}, {limit})}}"),
             Self::Future { skip, last, limit } => write!(out, "${{coord:futureRange({skip},{last},'{limit}')}}"),
         }
@@ -48,8 +50,12 @@ pub enum Selector {
 pub fn functions<'a>() -> [Function<Scope<'a>>; 11] {
     [
         Function::new("coord:current", 1, |scope, given| select(scope, || Ok(Selector::Current(integer(given, 0)?)))),
-        Function::new("coord:offset", 2, |scope, given| select(scope, || Ok(Selector::Offset(integer(given, 0)?, unit(given, 1)?)))),
-        Function::new("coord:absolute", 1, |scope, given| select(scope, || Ok(Selector::Absolute(time(scope, given, 0)?)))),
+        Function::new("coord:offset", 2, |scope, given| {
+            select(scope, || Ok(Selector::Offset(integer(given, 0)?, unit(given, 1)?)))
+        }),
+        Function::new("coord:absolute", 1, |scope, given| {
+            select(scope, || Ok(Selector::Absolute(time(scope, given, 0)?)))
+        }),
         Function::new("coord:latest", 1, |scope, given| select(scope, || latest(given, 0))),
         Function::new("coord:latestRange", 2, |scope, given| select(scope, || latest(given, 1))),
         Function::new("coord:future", 2, |scope, given| select(scope, || future(given, 0))),
@@ -74,7 +80,9 @@ fn select(scope: &Scope, selector: impl FnOnce() -> Result<Selector, Error>) -> 
             (Place::Instance, Selector::Current(n), Some(series)) => {
                 current_range(series, slot.nominal, (n, n)).map_err(Error::Failed)?
             }
-            (Place::Instance, Selector::Offset(n, unit), Some(series)) => Vec::from_iter(offset(series, slot.nominal, n, unit)),
+            (Place::Instance, Selector::Offset(n, unit), Some(series)) => {
+                Vec::from_iter(offset(series, slot.nominal, n, unit))
+            }
             (_, selector, _) => {
                 scope.selector.set(Some(selector));
                 Vec::new()
@@ -177,7 +185,12 @@ pub struct Selection {
 }
 
 /// `scope` must have the slot and the event's dataset.
-pub fn of_event(event: &Element, scope: &mut Scope, series: &Series, nominal: Timestamp) -> Result<Selection, Diagnostic> {
+pub fn of_event(
+    event: &Element,
+    scope: &mut Scope,
+    series: &Series,
+    nominal: Timestamp,
+) -> Result<Selection, Diagnostic> {
     let mut selection = Selection::default();
     let unfit = |cause: String| Diagnostic::error(Code::E1010, cause);
     let mut evaluate = |place, element: &Element| {
@@ -188,7 +201,9 @@ pub fn of_event(event: &Element, scope: &mut Scope, series: &Series, nominal: Ti
     for instance in event.children("instance") {
         match evaluate(Place::Instance, instance)? {
             (_, Some(Selector::Search(search)), _) => selection.searches.push(search),
-            (_, Some(_), _) => return Err(unfit("coord:absolute and the endOf functions can only start a range".into())),
+            (_, Some(_), _) => {
+                return Err(unfit("coord:absolute and the endOf functions can only start a range".into()));
+            }
             (text, None, zone) => {
                 for time in text.split('#').filter(|time| !time.trim().is_empty()) {
                     selection.times.push(zone.read(time).ok_or_else(|| unfit(zone.misread(time)))?);
@@ -207,7 +222,12 @@ pub fn of_event(event: &Element, scope: &mut Scope, series: &Series, nominal: Ti
 }
 
 impl Selection {
-    fn add_range(&mut self, series: &Series, nominal: Timestamp, ends: (Option<Selector>, Option<Selector>)) -> Result<(), String> {
+    fn add_range(
+        &mut self,
+        series: &Series,
+        nominal: Timestamp,
+        ends: (Option<Selector>, Option<Selector>),
+    ) -> Result<(), String> {
         use Selector::{Absolute, Current, EndOf, Offset, Search as Searched};
         let in_order = |is: bool| if is { Ok(()) } else { Err(REVERSED.to_owned()) };
         match ends {
@@ -217,7 +237,8 @@ impl Selection {
             }
             (Some(Offset(from, from_unit)), Some(Offset(to, to_unit))) => {
                 let ends = [(from, from_unit), (to, to_unit)];
-                in_order(weighed(ends[0]) <= weighed(ends[1])).map_err(|cause| format!("{cause}, as Oozie compares them; use one unit at both ends"))?;
+                in_order(weighed(ends[0]) <= weighed(ends[1]))
+                    .map_err(|cause| format!("{cause}, as Oozie compares them; use one unit at both ends"))?;
                 self.times = offset_range(series, nominal, ends)?;
             }
             (Some(Absolute(start)), Some(Current(to))) => self.times = absolute_range(series, nominal, start, to)?,
@@ -234,9 +255,11 @@ impl Selection {
                 self.searches.push(Search::Future { skip, last, limit });
             }
             _ => {
-                return Err("a range has current, offset, latest or future at both ends, or else starts with absolute or \
+                return Err(
+                    "a range has current, offset, latest or future at both ends, or else starts with absolute or \
                             an endOf function and ends with current"
-                    .to_owned());
+                        .to_owned(),
+                );
             }
         }
         Ok(())

@@ -51,13 +51,15 @@ impl Logic {
             },
             None => Ok(inherited),
         };
-        let threshold = Threshold { min: number("min", inherited.min)?, wait_minutes: number("wait", inherited.wait_minutes)? };
+        let threshold =
+            Threshold { min: number("min", inherited.min)?, wait_minutes: number("wait", inherited.wait_minutes)? };
         let operator = match element.name.as_str() {
             "and" => Operator::And(Self::children(element, threshold, inputs)?),
             "or" => Operator::Or(Self::children(element, threshold, inputs)?),
-            "combine" => {
-                Operator::Combine(element.elements().map(|child| place(child, inputs)).collect::<Result<_, _>>()?, threshold)
-            }
+            "combine" => Operator::Combine(
+                element.elements().map(|child| place(child, inputs)).collect::<Result<_, _>>()?,
+                threshold,
+            ),
             _ => Operator::Input(place(element, inputs)?, threshold),
         };
         Ok(Self { name: element.attribute("name").map(str::to_owned), operator })
@@ -66,7 +68,9 @@ impl Logic {
     /// Itself and all within it.
     pub fn parts(&self) -> Vec<&Self> {
         match &self.operator {
-            Operator::And(parts) | Operator::Or(parts) => [self].into_iter().chain(parts.iter().flat_map(Self::parts)).collect(),
+            Operator::And(parts) | Operator::Or(parts) => {
+                [self].into_iter().chain(parts.iter().flat_map(Self::parts)).collect()
+            }
             Operator::Input(..) | Operator::Combine(..) => vec![self],
         }
     }
@@ -75,7 +79,8 @@ impl Logic {
 fn place(element: &Element, inputs: &[Event]) -> Result<usize, Diagnostic> {
     let name = element.attribute("dataset").unwrap_or_default();
     inputs.iter().position(|input| input.name == name).ok_or_else(|| {
-        let unknown = Diagnostic::error(Code::E1028, format!("input-logic names \"{}\", which is no data-in", excerpt(name)));
+        let unknown =
+            Diagnostic::error(Code::E1028, format!("input-logic names \"{}\", which is no data-in", excerpt(name)));
         unknown.at(element.position).suggesting(name, inputs.iter().map(|input| input.name.as_str()))
     })
 }

@@ -71,7 +71,14 @@ impl Coordinator {
         };
         let (inputs, outputs) = (events("input-events")?, events("output-events")?);
         let logic = root.child("input-logic").map(|logic| Logic::from_resolved(logic, &inputs)).transpose()?;
-        Ok(Self { header: Header::from_resolved(&root)?, inputs, outputs, logic: logic.flatten(), file: file.to_owned(), root })
+        Ok(Self {
+            header: Header::from_resolved(&root)?,
+            inputs,
+            outputs,
+            logic: logic.flatten(),
+            file: file.to_owned(),
+            root,
+        })
     }
 
     fn workflow(&self) -> Option<&Element> {
@@ -99,7 +106,8 @@ impl Coordinator {
 impl Event {
     fn from_resolved(element: &Element) -> Result<Self, Diagnostic> {
         let name = element.attribute("name").unwrap_or_default().to_owned();
-        let dataset = element.child("dataset").ok_or_else(|| Diagnostic::error(Code::E0803, format!("{name} has no dataset")))?;
+        let dataset =
+            element.child("dataset").ok_or_else(|| Diagnostic::error(Code::E0803, format!("{name} has no dataset")))?;
         let survives_rerun = element.attribute("nocleanup").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
         Ok(Self { name, dataset: Dataset::from_resolved(dataset)?, survives_rerun, element: element.clone() })
     }

@@ -28,7 +28,8 @@ pub fn resolve(request: &Request, settings: &Settings, read: &mut ReadFile) -> R
     schema::validate(request.file, &root, Document::Coordinator)?;
     root.remove_comments();
     let (mut properties, warning) = request.merge(&root, settings)?;
-    let mut resolver = Resolver { file: request.file.to_owned(), properties: &properties, settings, problems: Vec::new() };
+    let mut resolver =
+        Resolver { file: request.file.to_owned(), properties: &properties, settings, problems: Vec::new() };
     let name = resolver.name(&root);
     let header = resolver.header(&mut root);
     let datasets = resolver.datasets(&mut root, read);
@@ -62,9 +63,18 @@ impl Resolver<'_> {
     }
 
     /// The text, and the unit that it implies.
-    fn evaluate(&mut self, place: Place, data: &Data, at: &Element, what: &str, text: &str) -> Option<(String, (Unit, bool))> {
+    fn evaluate(
+        &mut self,
+        place: Place,
+        data: &Data,
+        at: &Element,
+        what: &str,
+        text: &str,
+    ) -> Option<(String, (Unit, bool))> {
         let scope = Scope::new(place, self.properties, self.settings.processing_zone, data);
-        let located = |error: el::Error| Diagnostic { message: format!("{what}: {error}"), ..error.diagnostic(Code::E1004) }.at(at.position);
+        let located = |error: el::Error| {
+            Diagnostic { message: format!("{what}: {error}"), ..error.diagnostic(Code::E1004) }.at(at.position)
+        };
         let text = self.accept(scope.evaluate(text).map_err(located))?;
         Some((text, scope.unit.get()))
     }
@@ -132,7 +142,8 @@ impl Resolver<'_> {
             let mut control = written.child(name).cloned().unwrap_or_else(|| written.new_child(name));
             let (unit, _) = self.text(if name == "timeout" { Place::Timeout } else { Place::Plain }, &mut control)?;
             let text = Some(control.trimmed_text()).filter(|text| !text.is_empty()).unwrap_or(default);
-            let within = |number: i32, least: i32, most: i32| if (least..=most).contains(&number) { number } else { most };
+            let within =
+                |number: i32, least: i32, most: i32| if (least..=most).contains(&number) { number } else { most };
             control.set_text(&match (name, text.parse::<i32>(), unit) {
                 ("timeout", Ok(count), _) => {
                     let minutes_each = match unit {
@@ -158,7 +169,9 @@ impl Resolver<'_> {
         let (least, text) = (self.settings.coordinators.min_frequency_minutes, header.frequency.text());
         let first = header.schedule(self.properties, self.settings.processing_zone).first();
         let problem = match &header.frequency {
-            _ if header.start >= header.end => header::invalid(root, "end", root.attribute("end").unwrap_or_default(), "it is not after the start"),
+            _ if header.start >= header.end => {
+                header::invalid(root, "end", root.attribute("end").unwrap_or_default(), "it is not after the start")
+            }
             Frequency::Every(period) if period.unit == Unit::Minute && period.count < least => {
                 header::invalid(root, "frequency", &text, &format!("this site allows none below {least} minutes"))
             }
@@ -189,7 +202,12 @@ impl Resolver<'_> {
         datasets
     }
 
-    fn included(&mut self, mut paths: Vec<String>, root: &Element, read: &mut ReadFile) -> IndexMap<String, Option<Element>> {
+    fn included(
+        &mut self,
+        mut paths: Vec<String>,
+        root: &Element,
+        read: &mut ReadFile,
+    ) -> IndexMap<String, Option<Element>> {
         let mut datasets = IndexMap::new();
         paths.reverse();
         for count in 0.. {
@@ -199,13 +217,16 @@ impl Resolver<'_> {
                 self.report(Diagnostic::error(Code::E0803, message).with_remedy("check that no file includes itself"));
                 break;
             }
-            let parsed = read(&path).and_then(|text| Element::parse(&text).map_err(|error| error.diagnostic(Code::E0700, &path)));
+            let parsed = read(&path)
+                .and_then(|text| Element::parse(&text).map_err(|error| error.diagnostic(Code::E0700, &path)));
             let Some(mut file) = self.accept(parsed) else { continue };
             self.file = path;
             file.remove_comments();
             // As in Oozie, these paths are not evaluated, and a dataset in a namespace goes unseen.
             paths.extend(file.child_texts("include").into_iter().rev());
-            for element in file.elements_mut().filter(|element| element.name == "dataset" && element.namespace.is_empty()) {
+            for element in
+                file.elements_mut().filter(|element| element.name == "dataset" && element.namespace.is_empty())
+            {
                 let name = element.attribute("name").unwrap_or_default().to_owned();
                 let twice = Diagnostic::error(Code::E0803, format!("the dataset {} is included twice", excerpt(&name)));
                 if datasets.insert(name, self.dataset(element, root)).is_some() {
@@ -225,7 +246,8 @@ impl Resolver<'_> {
         ];
         let mut copy = Element { attributes: element.attributes.clone(), ..root.new_child("dataset") };
         copy.attributes.retain(|attribute| attribute.prefix.is_empty());
-        for child in element.elements_mut().filter(|child| matches!(child.name.as_str(), "uri-template" | "done-flag")) {
+        for child in element.elements_mut().filter(|child| matches!(child.name.as_str(), "uri-template" | "done-flag"))
+        {
             parts.push(self.text(Place::Plain, child).map(drop));
             copy.push(root.new_child(&child.name).with_text(&child.text()));
         }
@@ -261,7 +283,8 @@ impl Resolver<'_> {
         let tried = self.evaluate(place, &Data::default(), instance, &instance.name, &instance.text());
         let is_list = el::Template::parse(&instance.text()).is_ok_and(|template| template.has_plain(','));
         if is_checked && tried.is_some() && (is_list || instance.content.is_empty()) {
-            let problem = Diagnostic::error(Code::E1021, format!("<{}> does not hold exactly one instance", instance.name));
+            let problem =
+                Diagnostic::error(Code::E1021, format!("<{}> does not hold exactly one instance", instance.name));
             self.report(problem.at(instance.position));
         }
     }
@@ -277,7 +300,12 @@ impl Resolver<'_> {
             None => {
                 let unknown = Diagnostic::error(Code::E0803, format!("there is no dataset \"{}\"", excerpt(name)));
                 let remedy = "define it in <datasets>, or in an included file that has no namespace";
-                self.report(unknown.at(event.position).with_remedy(remedy).suggesting(name, datasets.keys().map(String::as_str)));
+                self.report(
+                    unknown
+                        .at(event.position)
+                        .with_remedy(remedy)
+                        .suggesting(name, datasets.keys().map(String::as_str)),
+                );
             }
         }
     }
@@ -301,7 +329,9 @@ impl Resolver<'_> {
             match part {
                 (true, field) => drop(self.evaluate(Place::Sla, data, field, &field.name, &field.text())),
                 (false, path) if path.name == "app-path" => drop(self.text(Place::Plain, path)),
-                (false, configuration) => configuration.elements_mut().for_each(|property| self.property(property, data)),
+                (false, configuration) => {
+                    configuration.elements_mut().for_each(|property| self.property(property, data))
+                }
             }
         }
     }

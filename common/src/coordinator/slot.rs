@@ -57,10 +57,12 @@ impl Coordinator {
     fn instances(&self, event: &Event, occasion: &Occasion) -> Result<(Vec<String>, Vec<Search>), Diagnostic> {
         let no_data = Data::default();
         let mut scope = Scope { dataset: Some(&event.dataset), ..self.scope(Place::Instance, occasion, &no_data) };
-        let named = instances::of_event(&event.element, &mut scope, &event.dataset.series, occasion.nominal).and_then(|named| {
-            let uris = named.times.iter().map(|time| event.dataset.uri(*time, occasion.processing));
-            Ok((uris.collect::<Result<_, _>>()?, named.searches))
-        });
+        let named = instances::of_event(&event.element, &mut scope, &event.dataset.series, occasion.nominal).and_then(
+            |named| {
+                let uris = named.times.iter().map(|time| event.dataset.uri(*time, occasion.processing));
+                Ok((uris.collect::<Result<_, _>>()?, named.searches))
+            },
+        );
         named.map_err(|problem| self.about(&format!("{} {}", event.element.name, event.name), problem))
     }
 
@@ -88,11 +90,16 @@ impl Coordinator {
     /// The properties in the coordinator's `<workflow>`, evaluated. `data` has the inputs as they were found.
     pub fn passed_properties(&self, occasion: &Occasion, data: &Data) -> Result<Configuration, Diagnostic> {
         let scope = self.scope(Place::Property, occasion, data);
-        let rows = self.workflow().and_then(|workflow| workflow.child("configuration")).into_iter().flat_map(Element::elements);
+        let rows = self
+            .workflow()
+            .and_then(|workflow| workflow.child("configuration"))
+            .into_iter()
+            .flat_map(Element::elements);
         let evaluate = |row: &Element| {
             let name = row.child_text("name").unwrap_or_default();
             let value = scope.evaluate(&row.child_text("value").unwrap_or_default());
-            let value = value.map_err(|error| self.about(&format!("property {name}"), error.diagnostic(Code::E1004)))?;
+            let value =
+                value.map_err(|error| self.about(&format!("property {name}"), error.diagnostic(Code::E1004)))?;
             Ok((name, value))
         };
         rows.map(evaluate).collect()
@@ -114,7 +121,9 @@ impl Coordinator {
         let Some(mut info) = self.sla().cloned() else { return Ok(None) };
         let scope = self.scope(Place::Sla, occasion, data);
         for field in info.elements_mut() {
-            let value = scope.evaluate(&field.text()).map_err(|error| self.about(&field.name, error.diagnostic(Code::E1004)))?;
+            let value = scope
+                .evaluate(&field.text())
+                .map_err(|error| self.about(&field.name, error.diagnostic(Code::E1004)))?;
             field.set_text(&value);
         }
         Ok(Some(info))
@@ -129,7 +138,9 @@ impl Coordinator {
         root.set_attribute("action-actual-time", &occasion.processing.format(occasion.created));
         let searches = slot.searches.iter().map(Vec::as_slice).chain(std::iter::repeat(&[][..]));
         let events = root.elements_mut().filter(|list| list.name.ends_with("-events")).flat_map(Element::elements_mut);
-        for ((event, (_, uris)), searches) in events.zip(slot.data.inputs.iter().chain(&slot.data.outputs)).zip(searches) {
+        for ((event, (_, uris)), searches) in
+            events.zip(slot.data.inputs.iter().chain(&slot.data.outputs)).zip(searches)
+        {
             event.content.retain(|node| node.element().is_some_and(|element| element.name == "dataset"));
             let searches: Vec<_> = searches.iter().map(Search::to_string).collect();
             for (name, items) in [("uris", uris), ("unresolved-instances", &searches)] {
@@ -144,7 +155,9 @@ impl Coordinator {
         // Otherwise the values depend on which files exist when the slot is due.
         if self.logic.is_none() && slot.searches.iter().all(Vec::is_empty) {
             let passed = self.passed_properties(occasion, &slot.data)?;
-            let rows = ["action", "workflow", "configuration"].iter().try_fold(&mut root, |parent, name| parent.child_mut(name));
+            let rows = ["action", "workflow", "configuration"]
+                .iter()
+                .try_fold(&mut root, |parent, name| parent.child_mut(name));
             for row in rows.into_iter().flat_map(Element::elements_mut) {
                 let value = passed.get(&row.child_text("name").unwrap_or_default()).unwrap_or_default();
                 row.child_mut("value").into_iter().for_each(|element| element.set_text(value));

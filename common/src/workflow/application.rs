@@ -23,7 +23,12 @@ impl Application {
     }
 
     /// The same for any kind of job, whose path is in the property `path_name`.
-    pub fn of_kind(properties: &Configuration, path_name: &str, file_name: &str, default_file_system: &str) -> Result<Self, Diagnostic> {
+    pub fn of_kind(
+        properties: &Configuration,
+        path_name: &str,
+        file_name: &str,
+        default_file_system: &str,
+    ) -> Result<Self, Diagnostic> {
         let Some(path) = properties.get(path_name) else {
             let problem = Diagnostic::error(Code::E0307, "the job has no application path");
             return Err(problem.with_remedy(format!("set {path_name}")));

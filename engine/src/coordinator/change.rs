@@ -28,16 +28,20 @@ impl Change {
     pub fn parse(text: &str, zone: ProcessingZone) -> Result<Self, Diagnostic> {
         let (mut change, mut seen) = (Self::default(), HashSet::new());
         for term in text.trim_end_matches(';').split(';') {
-            let unfit = |cause: &str| Diagnostic::error(Code::E1015, format!("cannot change \"{}\": {cause}", excerpt(term)));
+            let unfit =
+                |cause: &str| Diagnostic::error(Code::E1015, format!("cannot change \"{}\": {cause}", excerpt(term)));
             let (name, value) = term.split_once('=').ok_or_else(|| unfit("it is not NAME=VALUE"))?;
             let time = || zone.read(value).map(|time| time.millis()).ok_or_else(|| unfit(&zone.misread(value)));
             match name.trim() {
                 name if !seen.insert(name) => return Err(unfit("it is given twice")),
                 "endtime" => change.end = Some(time()?),
                 "pausetime" => change.pause = Some(if value.is_empty() { None } else { Some(time()?) }),
-                "concurrency" => change.concurrency = Some(value.parse().map_err(|_| unfit("it is not a whole number"))?),
+                "concurrency" => {
+                    change.concurrency = Some(value.parse().map_err(|_| unfit("it is not a whole number"))?)
+                }
                 "status" => {
-                    let status = JobStatus::from_name(value).filter(|it| matches!(it, JobStatus::Running | JobStatus::Ignored));
+                    let status =
+                        JobStatus::from_name(value).filter(|it| matches!(it, JobStatus::Running | JobStatus::Ignored));
                     change.status = Some(status.ok_or_else(|| unfit("a status can become RUNNING or IGNORED"))?);
                 }
                 _ => return Err(unfit("no such setting can be changed")),
@@ -83,10 +87,16 @@ impl Roster<'_, '_> {
         let (id, status) = (&self.job.id, self.job.status());
         let is_only_status = *change == Change { status: change.status, ..Change::default() };
         match (change.status, status) {
-            (_, Killed | Ignored) if !is_only_status => Err(Rejection::wrong_state(Code::E1016, format!("{id} is {status}"))),
-            (Some(_), _) if self.state.is_killing => Err(Rejection::wrong_state(Code::E1015, format!("{id} is still being killed"))),
+            (_, Killed | Ignored) if !is_only_status => {
+                Err(Rejection::wrong_state(Code::E1016, format!("{id} is {status}")))
+            }
+            (Some(_), _) if self.state.is_killing => {
+                Err(Rejection::wrong_state(Code::E1015, format!("{id} is still being killed")))
+            }
             (None, _) | (Some(_), Failed | Killed) | (Some(Running), Ignored) => Ok(()),
-            (Some(wanted), _) => Err(Rejection::wrong_state(Code::E1015, format!("{id} is {status}, and cannot become {wanted}"))),
+            (Some(wanted), _) => {
+                Err(Rejection::wrong_state(Code::E1015, format!("{id} is {status}, and cannot become {wanted}")))
+            }
         }
     }
 

@@ -2,8 +2,8 @@
 
 use howdah_common::code::Code;
 use howdah_common::diagnostic::Diagnostic;
-use howdah_proto::api::control_request::{Operation, SetSla, set_sla};
 use howdah_proto::api;
+use howdah_proto::api::control_request::{Operation, SetSla, set_sla};
 use howdah_proto::model::{JobStatus, SlotStatus};
 use howdah_proto::record::Slot;
 
@@ -29,7 +29,8 @@ pub fn operate(roster: &mut Roster, operation: &Operation, caller: Caller) -> Ou
             None => roster.kill(&caller.did("killed")).map(nothing),
         },
         Operation::RerunSlots(rerun) => {
-            let unscoped = || Diagnostic::error(Code::E0305, "the rerun names no slots").with_remedy("give numbers or dates");
+            let unscoped =
+                || Diagnostic::error(Code::E0305, "the rerun names no slots").with_remedy("give numbers or dates");
             let scope = scope(&rerun.scope)?.ok_or_else(unscoped)?;
             roster.rerun(&scope, rerun, &caller.did("rerun"))
         }
@@ -39,15 +40,21 @@ pub fn operate(roster: &mut Roster, operation: &Operation, caller: Caller) -> Ou
         }
         Operation::Ignore(ignore) => match scope(&ignore.scope)? {
             Some(scope) => roster.ignore(&scope, &caller.did("ignored")),
-            None => roster.change(&Change { status: Some(JobStatus::Ignored), ..Change::default() }, &caller.did("ignored")).map(nothing),
+            None => roster
+                .change(&Change { status: Some(JobStatus::Ignored), ..Change::default() }, &caller.did("ignored"))
+                .map(nothing),
         },
         Operation::SetSla(request) => roster.set_sla(request, caller).map(nothing),
-        Operation::Update(update) => return Ok(api::ControlReply { diff: roster.update(update, caller)?, slots: Vec::new() }),
+        Operation::Update(update) => {
+            return Ok(api::ControlReply { diff: roster.update(update, caller)?, slots: Vec::new() });
+        }
         Operation::Start(_) => {
             let needless = Diagnostic::error(Code::E0303, "a coordinator cannot be started");
             Err(needless.with_remedy("it runs by its calendar once it is submitted").into())
         }
-        Operation::Rerun(_) => Err(Diagnostic::error(Code::E0303, "a coordinator is rerun by its slots").with_remedy("use coord-rerun").into()),
+        Operation::Rerun(_) => Err(Diagnostic::error(Code::E0303, "a coordinator is rerun by its slots")
+            .with_remedy("use coord-rerun")
+            .into()),
     }?;
     let mut slots = Vec::new();
     for number in numbers {
@@ -134,7 +141,11 @@ impl Roster<'_, '_> {
     /// As in Oozie, a slot that is named outright is marked KILLED even if it has ended.
     fn kill_slots(&mut self, scope: &Scope, cause: &str) -> Outcome<Vec<u64>> {
         let slots = self.select(scope, |slot| !slot.status().has_ended())?;
-        slots.into_iter().map(|slot| (slot.number, slot)).map(|(number, slot)| self.kill_slot(slot, cause).map(|()| number)).collect()
+        slots
+            .into_iter()
+            .map(|slot| (slot.number, slot))
+            .map(|(number, slot)| self.kill_slot(slot, cause).map(|()| number))
+            .collect()
     }
 
     fn ignore(&mut self, scope: &Scope, cause: &str) -> Outcome<Vec<u64>> {
@@ -143,9 +154,14 @@ impl Roster<'_, '_> {
         }
         let slots = self.select(scope, |_| true)?;
         match slots.iter().find(|slot| !slot.status().is_failure()) {
-            Some(slot) => Err(Rejection::wrong_state(Code::E1024, format!("slot {} is {}", slot.number, slot.status())).into()),
+            Some(slot) => {
+                Err(Rejection::wrong_state(Code::E1024, format!("slot {} is {}", slot.number, slot.status())).into())
+            }
             None if slots.is_empty() => Err(Rejection::invalid(Code::E1024, "there are no such slots").into()),
-            None => slots.into_iter().map(|mut slot| self.shift(&mut slot, SlotStatus::Ignored, cause).map(|()| slot.number)).collect(),
+            None => slots
+                .into_iter()
+                .map(|mut slot| self.shift(&mut slot, SlotStatus::Ignored, cause).map(|()| slot.number))
+                .collect(),
         }
     }
 
@@ -164,6 +180,8 @@ impl Roster<'_, '_> {
             self.state.alerts = Some(*alerts);
         }
         self.log(caller.did("SLAs changed"));
-        numbers.into_iter().try_for_each(|number| adjustment.apply(self.turn, &self.job.id, &format!("{}@{number}", self.job.id)))
+        numbers
+            .into_iter()
+            .try_for_each(|number| adjustment.apply(self.turn, &self.job.id, &format!("{}@{number}", self.job.id)))
     }
 }

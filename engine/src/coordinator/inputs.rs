@@ -91,7 +91,8 @@ impl<'c, 'a> Check<'c, 'a> {
     }
 
     fn judge(&mut self, is_whole: bool, leaf: &Logic, threshold: Threshold) -> Verdict {
-        let patience = Timestamp::from_millis(self.slot.due_time).plus_minutes(threshold.wait_minutes.unwrap_or(0).into());
+        let patience =
+            Timestamp::from_millis(self.slot.due_time).plus_minutes(threshold.wait_minutes.unwrap_or(0).into());
         if is_whole {
             Verdict::Met
         } else if !self.slot.file_fault.is_empty() || self.finding.is_unfinished {
@@ -117,7 +118,9 @@ impl<'c, 'a> Check<'c, 'a> {
     /// If the answer has not come, it asks about `ahead` in the same round.
     fn exists(&mut self, path: &str, ahead: impl Iterator<Item = String>) -> Result<bool, Pending> {
         let (facts, user) = (self.turn.facts, self.user);
-        let answer = facts.status(user, path).inspect_err(|_| ahead.take(MAX_PROBES_PER_TURN).for_each(|path| _ = facts.status(user, &path)))?;
+        let answer = facts
+            .status(user, path)
+            .inspect_err(|_| ahead.take(MAX_PROBES_PER_TURN).for_each(|path| _ = facts.status(user, &path)))?;
         match &answer {
             Ok(Some(_)) => return Ok(true),
             Ok(None) => {}
@@ -158,7 +161,8 @@ impl<'c, 'a> Check<'c, 'a> {
     }
 
     fn combination(&mut self, inputs: &[usize], looks_past_gaps: bool) -> Result<bool, Pending> {
-        let length = inputs.first().and_then(|first| self.slot.inputs.get(*first)).map_or(0, |first| first.instances.len());
+        let length =
+            inputs.first().and_then(|first| self.slot.inputs.get(*first)).map_or(0, |first| first.instances.len());
         let mut is_whole = true;
         for index in 0..length {
             if at_position(self.slot, inputs, index).is_none() && !self.fill_position(inputs, index)? {
@@ -174,7 +178,8 @@ impl<'c, 'a> Check<'c, 'a> {
     fn fill_position(&mut self, inputs: &[usize], index: usize) -> Result<bool, Pending> {
         for place in inputs {
             let Some(input) = self.slot.inputs.get(*place) else { continue };
-            let paths: Vec<_> = input.instances.iter().skip(index).take(index + 1).map(|it| input.flagged(&it.uri)).collect();
+            let paths: Vec<_> =
+                input.instances.iter().skip(index).take(index + 1).map(|it| input.flagged(&it.uri)).collect();
             let Some((path, ahead)) = paths.split_first() else { continue };
             if self.exists(path, ahead.iter().cloned())? {
                 self.mark_found(*place, index);
@@ -191,7 +196,8 @@ impl<'c, 'a> Check<'c, 'a> {
         let (Some(input), Some(event)) = (self.slot.inputs.get(place), self.plan.coordinator.inputs.get(place)) else {
             return Ok(true);
         };
-        let (flags, mut searches) = (slot::Input { done_flag: input.done_flag.clone(), ..Default::default() }, input.searches.clone());
+        let (flags, mut searches) =
+            (slot::Input { done_flag: input.done_flag.clone(), ..Default::default() }, input.searches.clone());
         for search in searches.iter_mut().filter(|search| !search.is_done()) {
             self.search(search, &event.dataset, &flags)?;
             if !search.is_done() {
@@ -226,7 +232,10 @@ impl<'c, 'a> Check<'c, 'a> {
             }
             let ahead = (looked_at + 1..count).take((seen + 3).min(MAX_PROBES_PER_TURN - seen - 1));
             let found = uri(looked_at)?;
-            if self.exists(&flags.flagged(&found), ahead.flat_map(uri).map(|uri| flags.flagged(&uri))).map_err(Stop::from)? {
+            if self
+                .exists(&flags.flagged(&found), ahead.flat_map(uri).map(|uri| flags.flagged(&uri)))
+                .map_err(Stop::from)?
+            {
                 search.existing.push(found);
             }
             // Passing over an instance that could not be looked at would pick the wrong one.
@@ -250,7 +259,9 @@ fn chosen(slot: &Slot, logic: &Logic) -> Option<Vec<String>> {
     };
     match &logic.operator {
         // Oozie lists the last part first.
-        Operator::And(parts) => Some(parts.iter().rev().map(|part| chosen(slot, part)).collect::<Option<Vec<_>>>()?.concat()),
+        Operator::And(parts) => {
+            Some(parts.iter().rev().map(|part| chosen(slot, part)).collect::<Option<Vec<_>>>()?.concat())
+        }
         Operator::Or(parts) => parts.iter().find_map(|part| chosen(slot, part)),
         Operator::Input(place, threshold) => {
             let input = slot.inputs.get(*place)?;
@@ -270,7 +281,10 @@ fn chosen(slot: &Slot, logic: &Logic) -> Option<Vec<String>> {
 /// What `coord:dataIn` and `coord:dataOut` give.
 pub fn data_of(slot: &Slot, logic: Option<&Logic>) -> Data {
     let of_input = |input: &slot::Input| {
-        (input.name.clone(), input.searched().chain(input.instances.iter().map(|instance| &instance.uri)).cloned().collect())
+        (
+            input.name.clone(),
+            input.searched().chain(input.instances.iter().map(|instance| &instance.uri)).cloned().collect(),
+        )
     };
     let parts = logic.into_iter().flat_map(Logic::parts);
     let named = parts.filter_map(|part| Some((part.name.clone()?, chosen(slot, part).unwrap_or_default())));

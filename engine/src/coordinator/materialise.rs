@@ -22,7 +22,8 @@ const MAX_READY_SLOTS: u64 = 1000;
 impl Roster<'_, '_> {
     /// When the slot is overtaken, under an execution order that skips slots.
     pub fn skip_time(&mut self, calendar: &Schedule, number: u64, nominal: i64) -> Option<Timestamp> {
-        let (nominal, tolerance) = (Timestamp::from_millis(nominal), self.turn.settings.coordinators.none_tolerance_minutes);
+        let (nominal, tolerance) =
+            (Timestamp::from_millis(nominal), self.turn.settings.coordinators.none_tolerance_minutes);
         let end = self.schedule().end_time;
         match self.schedule().execution() {
             Execution::LastOnly => calendar.after(number, nominal).filter(|next| next.millis() <= end),
@@ -34,7 +35,10 @@ impl Roster<'_, '_> {
     /// The number and time of the next slot, if it may be made at some point without a change to the job.
     fn next_slot(&mut self) -> Option<(u64, i64)> {
         let pause = self.schedule().pause_time;
-        let time = self.state.next_time.filter(|time| !self.state.has_made_all() && pause.is_none_or(|pause| *time < pause))?;
+        let time = self
+            .state
+            .next_time
+            .filter(|time| !self.state.has_made_all() && pause.is_none_or(|pause| *time < pause))?;
         Some((self.state.slots_made + 1, time))
     }
 
@@ -45,7 +49,8 @@ impl Roster<'_, '_> {
 
     pub fn materialise(&mut self) -> Outcome {
         let (now, settings) = (self.turn.now.millis(), &self.turn.settings.coordinators);
-        let [lookahead, window] = [settings.lookahead, settings.window].map(|span| (Timestamp::default() + span).millis());
+        let [lookahead, window] =
+            [settings.lookahead, settings.window].map(|span| (Timestamp::default() + span).millis());
         if let Some(pause) = self.schedule().pause_time.filter(|pause| *pause > now) {
             self.turn.wake_at(Timestamp::from_millis(pause), self.task());
         }
@@ -65,7 +70,7 @@ impl Roster<'_, '_> {
         Ok(())
     }
 
-    /// Makes the slots before `until`, as far as the throttle allows. If one of them cannot be made, none is.
+    /// Makes the slots before `until`, as far as the throttle allows. If one of them cannot be made, the job fails without any.
     fn make_some(&mut self, plan: &Plan, until: i64) -> Outcome {
         let waiting = self.state.count(|status| status == SlotStatus::Waiting);
         let room = u64::try_from(self.schedule().throttle).unwrap_or(1).saturating_sub(waiting);
@@ -90,7 +95,8 @@ impl Roster<'_, '_> {
     fn skip_backlog(&mut self, calendar: &Schedule) -> bool {
         let (now, before) = (self.turn.now, (self.state.slots_made, self.state.next_time));
         let (status, time) = (SlotStatus::Skipped.into(), now.millis());
-        let blank = record::Slot { status, created_time: time, modified_time: time, is_bare: true, ..Default::default() };
+        let blank =
+            record::Slot { status, created_time: time, modified_time: time, is_bare: true, ..Default::default() };
         let mut run = Vec::new();
         while run.len() < MAX_SKIPS_PER_TURN
             && let Some((number, nominal_time)) = self.next_slot()
@@ -106,7 +112,8 @@ impl Roster<'_, '_> {
         slots::insert(self.turn.records, &self.job.id, &record);
         self.tally(SlotStatus::Skipped, run.len().try_into().unwrap_or(i64::MAX));
         let (number, last_number) = (record.number, self.state.slots_made);
-        let changed = event::SlotChanged { number, last_number, status, nominal_time: record.nominal_time, ..Default::default() };
+        let changed =
+            event::SlotChanged { number, last_number, status, nominal_time: record.nominal_time, ..Default::default() };
         let message = format!("slots {number} to {last_number} are SKIPPED: their time has passed");
         jobs::log(self.turn, &mut self.job, message, Some(event::What::Slot(changed)));
         self.turn.wake_after_commit(self.task());
@@ -118,23 +125,30 @@ impl Roster<'_, '_> {
         (slot.created_time, slot.revision, slot.is_bare) = (self.turn.now.millis(), self.state.revision, false);
         slot.timeout_minutes = self.schedule().timeout_minutes;
         let made = plan.coordinator.materialise(&plan.occasion(&self.job.id, slot));
-        let made = made.map_err(|problem| Diagnostic { message: format!("slot {}: {}", slot.number, problem.message), ..problem })?;
+        let made = made.map_err(|problem| Diagnostic {
+            message: format!("slot {}: {}", slot.number, problem.message),
+            ..problem
+        })?;
         let inputs = plan.coordinator.inputs.iter().zip(made.data.inputs).zip(made.searches);
         slot.inputs = Vec::from_iter(inputs.map(|((event, (name, uris)), searches)| slot::Input {
             name,
             done_flag: event.dataset.done_flag.clone(),
             instances: uris.into_iter().map(|uri| slot::Instance { uri, found: 0 }).collect(),
             searches: searches.into_iter().map(stored_search).collect(),
+            instances_found: 0,
         }));
         let outputs = plan.coordinator.outputs.iter().zip(made.data.outputs);
-        slot.outputs = outputs.map(|(event, (name, uris))| slot::Output { name, uris, survives_rerun: event.survives_rerun }).collect();
+        slot.outputs = outputs
+            .map(|(event, (name, uris))| slot::Output { name, uris, survives_rerun: event.survives_rerun })
+            .collect();
         Ok(())
     }
 
     /// For a slot that is new or is rerun. `plan` is the slot's own.
     pub fn begin_waiting(&mut self, plan: &Plan, mut slot: record::Slot, cause: &str) -> Outcome {
         (slot.due_time, slot.is_checked) = (slot.nominal_time.max(self.turn.now.millis()), false);
-        let block = plan.coordinator.sla_of(&plan.occasion(&self.job.id, &slot), &super::inputs::data_of(&slot, None))?;
+        let block =
+            plan.coordinator.sla_of(&plan.occasion(&self.job.id, &slot), &super::inputs::data_of(&slot, None))?;
         slot.has_sla = block.is_some();
         if let Some(block) = block {
             let is_muted = self.state.alerts.map_or_else(|| self.is_muted_at_birth(plan, &slot), |alerts| !alerts);
@@ -150,14 +164,18 @@ impl Roster<'_, '_> {
         let site_limit = (Timestamp::default() + self.turn.settings.sla_alerts_max_lateness).millis();
         let max_lateness = hours.map_or(site_limit, |hours| i64::from(hours) * 60 * MINUTE_MILLIS);
         let lists = |listed: &str| {
-            listed.eq_ignore_ascii_case("ALL") || super::Scope::guess(listed, plan.processing).is_ok_and(|scope| scope.has(slot))
+            listed.eq_ignore_ascii_case("ALL")
+                || super::Scope::guess(listed, plan.processing).is_ok_and(|scope| scope.has(slot))
         };
         (max_lateness > 0 && slot.created_time - slot.nominal_time > max_lateness)
             || properties.get("oozie.sla.disable.alerts").is_some_and(lists)
     }
 
     pub fn start_ready(&mut self) -> Outcome {
-        if self.state.is_held || self.state.count(|status| status == SlotStatus::Ready) == 0 || !self.skip_overtaken()? {
+        if self.state.is_held
+            || self.state.count(|status| status == SlotStatus::Ready) == 0
+            || !self.skip_overtaken()?
+        {
             return Ok(());
         }
         let busy = self.state.count(|status| matches!(status, SlotStatus::Submitted | SlotStatus::Running));
@@ -166,8 +184,11 @@ impl Roster<'_, '_> {
         // Answers about files come in any order. Without this, the order among slots that are due together would be luck.
         let unchecked = Stage::Unchecked.slots(self.turn.records, &self.job.id, order)?;
         let now = self.turn.now.millis();
-        let rival = { unchecked }.find(|slot| slot.as_ref().map_or(true, |slot| slot.nominal_time <= now)).transpose()?;
-        for entry in self.at_stage(Stage::Ready, order, MAX_SLOTS_PER_TURN.min(room.try_into().unwrap_or(usize::MAX)))? {
+        let rival =
+            { unchecked }.find(|slot| slot.as_ref().map_or(true, |slot| slot.nominal_time <= now)).transpose()?;
+        for entry in
+            self.at_stage(Stage::Ready, order, MAX_SLOTS_PER_TURN.min(room.try_into().unwrap_or(usize::MAX)))?
+        {
             if rival.is_some_and(|rival| (rival.number < entry.number) == (order == Order::Ascending)) {
                 break;
             } else if let Some(mut slot) = self.slot(entry.number)? {
@@ -200,6 +221,8 @@ impl Roster<'_, '_> {
 fn stored_search(search: Search) -> slot::Search {
     match search {
         Search::Latest { skip, last } => slot::Search { skip, last, ..Default::default() },
-        Search::Future { skip, last, limit } => slot::Search { skip, last, future_limit: Some(limit), ..Default::default() },
+        Search::Future { skip, last, limit } => {
+            slot::Search { skip, last, future_limit: Some(limit), ..Default::default() }
+        }
     }
 }

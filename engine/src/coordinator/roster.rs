@@ -64,7 +64,11 @@ impl Roster<'_, '_> {
         } else {
             cache.captured_earlier(records, &self.job.id, revision)?
         };
-        Ok(Plan { coordinator: cache.coordinator(records, &captured)?, captured, processing: self.turn.settings.processing_zone })
+        Ok(Plan {
+            coordinator: cache.coordinator(records, &captured)?,
+            captured,
+            processing: self.turn.settings.processing_zone,
+        })
     }
 
     pub fn schedule(&mut self) -> &mut model::Schedule {
@@ -104,7 +108,7 @@ impl Roster<'_, '_> {
     }
 
     pub fn wake_bundle(&mut self) {
-        if self.state.is_member {
+        if self.job.is_child {
             self.turn.wake(Task::Bundle { job: self.job.parent_id.clone() });
         }
     }
@@ -175,24 +179,42 @@ impl Roster<'_, '_> {
 
     /// The status that the job's slots and flags call for, and why.
     pub fn due_status(&self) -> (JobStatus, String) {
-        use JobStatus::{Paused, Pausedwitherror, Prep, Preppaused, Prepsuspended, Running, Runningwitherror, Suspended, Suspendedwitherror};
+        use JobStatus::{
+            Paused, Pausedwitherror, Prep, Preppaused, Prepsuspended, Running, Runningwitherror, Suspended,
+            Suspendedwitherror,
+        };
         let state = &self.state;
         let open = state.count(|status| !status.has_ended());
         if state.verdict() != JobStatus::Unspecified {
             return (state.verdict(), state.fault.clone());
         } else if state.has_made_all() && open == 0 {
             // Ignoring a slot of a finished job leaves its status.
-            let status = Some(self.job.status()).filter(|status| status.has_ended()).unwrap_or_else(|| state.rolled_up());
+            let status =
+                Some(self.job.status()).filter(|status| status.has_ended()).unwrap_or_else(|| state.rolled_up());
             return (status, "all its slots have ended".to_owned());
         }
-        let is_paused = state.schedule.as_ref().and_then(|it| it.pause_time).is_some_and(|at| at <= self.turn.now.millis());
-        let is_suspended = state.is_held || (state.has_made_all() && open == state.count(|status| status == SlotStatus::Suspended));
+        let is_paused =
+            state.schedule.as_ref().and_then(|it| it.pause_time).is_some_and(|at| at <= self.turn.now.millis());
+        let is_suspended =
+            state.is_held || (state.has_made_all() && open == state.count(|status| status == SlotStatus::Suspended));
         let ([early, plain, with_error], cause) = match (is_suspended, is_paused) {
-            (true, _) => ([Prepsuspended, Suspended, Suspendedwitherror], "the workflows of all its open slots are suspended"),
+            (true, _) => {
+                ([Prepsuspended, Suspended, Suspendedwitherror], "the workflows of all its open slots are suspended")
+            }
             (false, true) => ([Preppaused, Paused, Pausedwitherror], "its pause time has come"),
             (false, false) => ([Prep, Running, Runningwitherror], "it has slots to run"),
         };
-        let has_errors = state.count(SlotStatus::is_failure) > 0 && self.turn.settings.coordinators.shows_errors_in_status;
-        (if self.job.start_time.is_none() { early } else if has_errors { with_error } else { plain }, cause.to_owned())
+        let has_errors =
+            state.count(SlotStatus::is_failure) > 0 && self.turn.settings.coordinators.shows_errors_in_status;
+        (
+            if self.job.start_time.is_none() {
+                early
+            } else if has_errors {
+                with_error
+            } else {
+                plain
+            },
+            cause.to_owned(),
+        )
     }
 }

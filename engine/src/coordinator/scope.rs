@@ -85,7 +85,8 @@ impl Scope {
                     selected.insert(slot.number, slot);
                 }
                 if selected.len() > MAX_SLOTS_IN_SCOPE {
-                    let many = Diagnostic::error(Code::E0302, format!("the scope has more than {MAX_SLOTS_IN_SCOPE} slots"));
+                    let many =
+                        Diagnostic::error(Code::E0302, format!("the scope has more than {MAX_SLOTS_IN_SCOPE} slots"));
                     return Err(many.with_remedy("do it in parts").into());
                 }
             }
@@ -117,14 +118,17 @@ fn numbers(text: &str) -> Result<Item, Diagnostic> {
     match (low.trim().parse(), high.trim().parse()) {
         (Ok(low), Ok(high)) if low <= high => Ok(Item::Numbers(low, high)),
         _ => {
-            let unfit = Diagnostic::error(Code::E0302, format!("\"{}\" is no slot number or range of them", excerpt(text)));
+            let unfit =
+                Diagnostic::error(Code::E0302, format!("\"{}\" is no slot number or range of them", excerpt(text)));
             Err(unfit.with_remedy("write them as 1,3-5"))
         }
     }
 }
 
 fn dates(text: &str, zone: ProcessingZone) -> Result<Item, Diagnostic> {
-    let read = |text, code| zone.read(text).map(|time| time.millis()).ok_or_else(|| Diagnostic::error(code, zone.misread(text)));
+    let read = |text, code| {
+        zone.read(text).map(|time| time.millis()).ok_or_else(|| Diagnostic::error(code, zone.misread(text)))
+    };
     let Some((from, to)) = text.split_once("::") else { return read(text, Code::E0302).map(Item::Date) };
     match (read(from, Code::E0308)?, read(to, Code::E0308)?) {
         (from, to) if from <= to => Ok(Item::Dates(from, to)),

@@ -12,7 +12,6 @@ use howdah_proto::record::Slot;
 use super::inputs::{Check, data_of};
 use super::roster::Roster;
 use crate::facts::{About, FaultKind, FileFault};
-use crate::messages::RejectionKind;
 use crate::records::JOBS;
 use crate::turn::{Outcome, refusal};
 use crate::workflow;
@@ -32,7 +31,9 @@ impl Roster<'_, '_> {
         let (now, task, before) = (self.turn.now, self.slot_task(slot.number), slot.clone());
         let plan = self.plan(slot.revision)?;
         match self.skip_time(&plan.schedule(), slot.number, slot.nominal_time) {
-            Some(overtaken) if overtaken <= now => return self.shift(&mut slot, SlotStatus::Skipped, "its time has passed"),
+            Some(overtaken) if overtaken <= now => {
+                return self.shift(&mut slot, SlotStatus::Skipped, "its time has passed");
+            }
             Some(overtaken) => self.turn.wake_at(overtaken, task.clone()),
             None => {}
         }
@@ -66,7 +67,9 @@ impl Roster<'_, '_> {
     /// Deletes a rerun slot's outputs. An output that is not a full path only formats a date, and is left alone.
     fn clean(&mut self, mut slot: Slot) -> Outcome {
         let outputs = slot.outputs.iter().filter(|output| !output.survives_rerun).flat_map(|output| &output.uris);
-        let removals = outputs.filter(|uri| location::is_absolute(uri)).map(|uri| self.turn.facts.files(&self.job.user, uri, About::Removal));
+        let removals = outputs
+            .filter(|uri| location::is_absolute(uri))
+            .map(|uri| self.turn.facts.files(&self.job.user, uri, About::Removal));
         let answers: Vec<_> = removals.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
         match answers.into_iter().find_map(Result::err) {
             Some(FileFault { kind: FaultKind::Unreachable, message }) => self.try_later(slot, message),
@@ -90,7 +93,8 @@ impl Roster<'_, '_> {
     fn start_workflow(&mut self, mut slot: Slot) -> Outcome {
         let (plan, id) = (self.plan(slot.revision)?, self.slot_id(slot.number));
         let data = data_of(&slot, plan.coordinator.logic.as_ref());
-        let mut properties: Configuration = plan.coordinator.workflow_properties(&plan.occasion(&self.job.id, &slot), &data)?;
+        let mut properties: Configuration =
+            plan.coordinator.workflow_properties(&plan.occasion(&self.job.id, &slot), &data)?;
         let resumable = slot.earlier_workflow_ids.last().filter(|_| slot.resumes_workflow);
         let started = match resumable {
             Some(earlier) if JOBS.get_encoded(self.turn.records, earlier)?.is_some() => {
@@ -105,7 +109,7 @@ impl Roster<'_, '_> {
                 (slot.workflow_id, slot.file_fault) = (workflow.clone(), String::new());
                 self.shift(&mut slot, SlotStatus::Running, &format!("it started {workflow}"))
             }
-            Err(rejection) if matches!(rejection.kind, RejectionKind::Busy { .. }) => {
+            Err(rejection) if rejection.is_passing() => {
                 self.try_later(slot, rejection.problems.first().message.clone())
             }
             Err(rejection) => {

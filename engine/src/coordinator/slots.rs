@@ -67,7 +67,8 @@ fn spread(mut run: Slot) -> Vec<Slot> {
 
 /// One record for skipped slots that follow one another.
 pub fn gather(slots: &[Slot]) -> Option<Slot> {
-    let gap = |(earlier, later): (&Slot, &Slot)| i32::try_from((later.nominal_time - earlier.nominal_time) / MINUTE_MILLIS);
+    let gap =
+        |(earlier, later): (&Slot, &Slot)| i32::try_from((later.nominal_time - earlier.nominal_time) / MINUTE_MILLIS);
     let skipped_after = slots.iter().zip(slots.iter().skip(1)).flat_map(gap).collect();
     Some(Slot { skipped_after, ..slots.first()?.clone() })
 }

@@ -13,13 +13,16 @@ use howdah_proto::{model, record};
 use super::roster::Roster;
 use super::slots::Stage;
 use crate::definitions::{self, Kind, Source};
+use crate::jobs;
 use crate::records::{DEFINITIONS, EARLIER_SETUPS, SETUPS};
 use crate::requests::{Caller, given_properties};
 use crate::turn::{Outcome, Stop, Turn};
-use crate::jobs;
 
-const KIND: Kind =
-    Kind { path_name: names::COORDINATOR_APP_PATH, file_name: language::FILE_NAME, defaults_name: language::DEFAULTS_FILE_NAME };
+const KIND: Kind = Kind {
+    path_name: names::COORDINATOR_APP_PATH,
+    file_name: language::FILE_NAME,
+    defaults_name: language::DEFAULTS_FILE_NAME,
+};
 const MAX_DRY_RUN_SLOTS: usize = 1000;
 
 /// An application that has been read and resolved.
@@ -33,7 +36,9 @@ pub fn submit(turn: &mut Turn, properties: Configuration, mode: Mode) -> Outcome
     let warnings = prepared.source.warnings();
     Ok(match mode {
         Mode::DryRun => api::SubmitReply { dry_run: dry_run(turn, &prepared)?, warnings, ..Default::default() },
-        Mode::Submit | Mode::Start => api::SubmitReply { job_id: create(turn, prepared)?.close()?, warnings, ..Default::default() },
+        Mode::Submit | Mode::Start => {
+            api::SubmitReply { job_id: create(turn, prepared)?.close()?, warnings, ..Default::default() }
+        }
     })
 }
 
@@ -73,7 +78,8 @@ pub fn create<'t, 'a>(turn: &'t mut Turn<'a>, prepared: Prepared) -> Outcome<Ros
         ..Default::default()
     };
     set_controls(&mut schedule, header.controls);
-    let state = record::Coordinator { schedule: Some(schedule), next_time: first.map(Timestamp::millis), ..Default::default() };
+    let state =
+        record::Coordinator { schedule: Some(schedule), next_time: first.map(Timestamp::millis), ..Default::default() };
     let mut job = jobs::blank(turn, JobKind::Coordinator)?;
     source.capture(turn, &mut job, KIND.path_name)?;
     let roster = Roster::new(turn, job, state);
@@ -94,8 +100,10 @@ fn set_controls(schedule: &mut model::Schedule, controls: Controls) {
 
 /// The resolved definition, and the slots of its first hour, in Oozie's words.
 fn dry_run(turn: &Turn, Prepared { source, coordinator }: &Prepared) -> Outcome<String> {
-    let (header, properties, processing) = (&coordinator.header, &source.resolved.properties, turn.settings.processing_zone);
-    let (job_id, until) = (jobs::next_id(turn, JobKind::Coordinator)?, header.end.min(header.start + turn.settings.coordinators.window));
+    let (header, properties, processing) =
+        (&coordinator.header, &source.resolved.properties, turn.settings.processing_zone);
+    let (job_id, until) =
+        (jobs::next_id(turn, JobKind::Coordinator)?, header.end.min(header.start + turn.settings.coordinators.window));
     let mut text = format!("{}\n***actions for instance***", source.resolved.xml);
     let calendar = header.schedule(properties, processing);
     let limit = MAX_DRY_RUN_SLOTS.min(header.controls.throttle.try_into().unwrap_or(1));
@@ -126,18 +134,34 @@ impl Roster<'_, '_> {
             ("start", was.start == is.start),
             ("end", was.end == is.end || is.end.millis() == self.schedule().end_time),
             ("timezone", was.zone_id == is.zone_id),
-            (language::CRON_TIMEZONE, old.captured.properties.get(language::CRON_TIMEZONE) == new.source.resolved.properties.get(language::CRON_TIMEZONE)),
+            (
+                language::CRON_TIMEZONE,
+                old.captured.properties.get(language::CRON_TIMEZONE)
+                    == new.source.resolved.properties.get(language::CRON_TIMEZONE),
+            ),
         ];
         Diagnostics::check(fixed.into_iter().filter(|(_, is_same)| !is_same).map(|(name, _)| {
-            Diagnostic::error(Code::E0803, format!("(E1023) an update cannot change the {name}")).with_remedy(Code::E1023.remedy())
+            Diagnostic::error(Code::E0803, format!("(E1023) an update cannot change the {name}"))
+                .with_remedy(Code::E1023.remedy())
         }))?;
 
         let old_xml = DEFINITIONS.get(self.turn.records, &old.captured.resolved)?.unwrap_or_default().xml;
         let changes = |old: &str, new: &str| {
             let diff = similar::TextDiff::configure().algorithm(similar::Algorithm::Patience).diff_lines(old, new);
-            if request.without_diff { String::new() } else { diff.unified_diff().missing_newline_hint(false).to_string() }
+            if request.without_diff {
+                String::new()
+            } else {
+                diff.unified_diff().missing_newline_hint(false).to_string()
+            }
         };
-        let sorted = |properties: &Configuration| properties.iter().collect::<std::collections::BTreeMap<_, _>>().into_iter().collect::<Configuration>().to_pretty();
+        let sorted = |properties: &Configuration| {
+            properties
+                .iter()
+                .collect::<std::collections::BTreeMap<_, _>>()
+                .into_iter()
+                .collect::<Configuration>()
+                .to_pretty()
+        };
         let rule = "*".repeat(42);
         let diff = format!(
             "**********Job definition changes**********\n{}{rule}\n**********Job conf changes****************\n{}{rule}\n",

@@ -23,7 +23,8 @@ pub fn trim(turn: &mut Turn, job: &str, days: u32) -> Outcome {
             dropped += 1;
         }
         let events = EVENTS.scan(roster.turn.records, job, Order::Ascending)?.take(5 * MAX_SLOTS_PER_TURN);
-        let events: Vec<_> = events.take_while(|event| event.as_ref().map_or(true, |event| event.time < cutoff)).collect();
+        let events: Vec<_> =
+            events.take_while(|event| event.as_ref().map_or(true, |event| event.time < cutoff)).collect();
         if dropped == MAX_SLOTS_PER_TURN || events.len() == 5 * MAX_SLOTS_PER_TURN {
             roster.turn.wake_after_commit(Task::Trim { job: job.to_owned(), days });
         }

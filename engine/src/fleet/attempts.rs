@@ -7,7 +7,7 @@ use super::{Fleet, Offer, Queued};
 use crate::messages::{Effect, SessionId};
 use crate::records::{ATTEMPTS, PLACEMENTS};
 use crate::turn::{Outcome, Turn};
-use crate::workflow;
+use crate::{sla, workflow};
 
 /// Numbers the attempt within its job, and returns its id.
 pub fn queue(turn: &mut Turn, job: &mut record::Job, mut assignment: worker::Assignment) -> String {
@@ -53,7 +53,7 @@ pub fn assign(turn: &mut Turn, fleet: &mut Fleet, offer: &Offer) -> Outcome {
     let (Some(member), Some(assignment)) = (fleet.members.get_mut(&offer.worker), attempt.assignment.clone()) else {
         return Ok(());
     };
-    if !workflow::launch(turn, &assignment, &member.record.name)? {
+    if !assignment.node.is_empty() && !workflow::launch(turn, &assignment, &member.record.name)? {
         return Ok(());
     }
     attempt.worker_id.clone_from(&offer.worker);
@@ -73,7 +73,11 @@ pub fn take_report(turn: &mut Turn, fleet: &mut Fleet, session: SessionId, repor
     if let Some(attempt) = ATTEMPTS.get(turn.records, id)?.filter(|attempt| attempt.worker_id == member.record.id) {
         ATTEMPTS.delete(turn.records, id);
         if let (false, Some(assignment)) = (attempt.unwanted, &attempt.assignment) {
-            workflow::take_outcome(turn, assignment, report.outcome.clone().unwrap_or_default())?;
+            let outcome = report.outcome.clone().unwrap_or_default();
+            match assignment.node.as_str() {
+                "" => sla::take_outcome(turn, assignment, &outcome)?,
+                _ => workflow::take_outcome(turn, assignment, outcome)?,
+            }
         }
         member.release(id);
     }

@@ -70,6 +70,19 @@ impl<V: Message + Default> Table<V> {
         self.scan(records, prefix, Order::Ascending)?.collect()
     }
 
+    /// The first `limit` of those.
+    pub fn first(&self, records: &dyn Snapshot, prefix: impl Key, limit: usize) -> Result<Vec<V>, StorageFault> {
+        self.scan(records, prefix, Order::Ascending)?.take(limit).collect()
+    }
+
+    /// Deletes the first `limit` of those, and says how many there were.
+    pub fn clear(&self, draft: &mut Draft, prefix: impl Key, limit: usize) -> Result<usize, StorageFault> {
+        let entries = draft.scan(key::span(self.key(prefix), self.key(prefix)), Order::Ascending)?;
+        let keys = entries.take(limit).map(|entry| Ok(entry?.0)).collect::<Result<Vec<_>, StorageFault>>()?;
+        keys.iter().for_each(|key| draft.set(key.to_vec(), None));
+        Ok(keys.len())
+    }
+
     pub fn scan<'a, P: Key>(
         &'a self,
         records: &'a dyn Snapshot,

@@ -36,3 +36,21 @@ pub const NOTIFICATIONS: Table<record::Notification> = Table::new(b'o');
 pub const RECEIPTS: Table<record::Receipt> = Table::new(b'r');
 /// By time, user and request id.
 pub const RECEIPT_TIMES: Table<record::ReceiptRef> = Table::new(b't');
+/// By job id, then the number of the record's first slot.
+pub const SLOTS: Table<record::Slot> = Table::new(b'S');
+/// The slots that have not ended, by job id, the letter of their stage, and number.
+pub const OPEN_SLOTS: Table<record::SlotRef> = Table::new(b'O');
+/// What a coordinator ran before each update, by job id, then revision.
+pub const EARLIER_SETUPS: Table<record::Setup> = Table::new(b'U');
+/// By the parent's id, the number of the slot that started the child or else 0, and the child's id.
+pub const CHILDREN: Table<record::JobRef> = Table::new(b'C');
+/// The finished jobs that are nobody's child, by the letter of their kind, end time and id.
+pub const ENDINGS: Table<record::Ending> = Table::new(b'E');
+/// The purged jobs that still have records to be swept away, by id.
+pub const RETIRED: Table<record::JobRef> = Table::new(b'R');
+/// By job id, then the SLA's own.
+pub const SLAS: Table<record::Sla> = Table::new(b'L');
+/// The SLAs that have a deadline to come, keyed like those.
+pub const OPEN_SLAS: Table<record::JobRef> = Table::new(b'D');
+/// By sequence number.
+pub const SLA_EVENTS: Table<model::SlaEvent> = Table::new(b'V');

@@ -31,14 +31,21 @@ impl Adjustment {
 
     fn parse(text: &str, settings: &Settings) -> Result<Self, Diagnostic> {
         let (mut adjustment, zone) = (Self::default(), settings.processing_zone);
-        let units = el::Properties { properties: &Configuration::new(), constants: &[("MINUTES", 1), ("HOURS", 60), ("DAYS", 1440)] };
+        let units = el::Properties {
+            properties: &Configuration::new(),
+            constants: &[("MINUTES", 1), ("HOURS", 60), ("DAYS", 1440)],
+        };
         for term in text.trim_end_matches(';').split(';') {
-            let unfit = |cause: &str| Diagnostic::error(Code::E1027, format!("cannot change \"{}\": {cause}", excerpt(term)));
+            let unfit =
+                |cause: &str| Diagnostic::error(Code::E1027, format!("cannot change \"{}\": {cause}", excerpt(term)));
             let (name, written) = term.split_once('=').ok_or_else(|| unfit("it is not NAME=VALUE"))?;
             let value = el::evaluate(written.trim(), &units).map_err(|error| unfit(&error.to_string()))?;
             let span = || span_millis(name, &value).map(Some).map_err(|_| unfit("it is not a number of minutes"));
             match name.trim() {
-                "sla-nominal-time" => adjustment.nominal_time = Some(zone.read(&value).ok_or_else(|| unfit(&zone.misread(&value)))?.millis()),
+                "sla-nominal-time" => {
+                    adjustment.nominal_time =
+                        Some(zone.read(&value).ok_or_else(|| unfit(&zone.misread(&value)))?.millis())
+                }
                 "sla-should-start" => adjustment.should_start = span()?,
                 "sla-should-end" => adjustment.should_end = span()?,
                 "sla-max-duration" => adjustment.max_duration = span()?,

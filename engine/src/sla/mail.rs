@@ -3,9 +3,9 @@
 use howdah_common::calendar::MINUTE_MILLIS;
 use howdah_common::time::Timestamp;
 use howdah_common::xml::Element;
+use howdah_proto::ASSIGNMENT_VERSION;
 use howdah_proto::record::{self, Sla};
 use howdah_proto::worker::{self, Assignment, outcome::Ending};
-use howdah_proto::ASSIGNMENT_VERSION;
 
 use super::Limit;
 use crate::open::edit_any;
@@ -33,7 +33,8 @@ pub fn send(turn: &mut Turn, job: &mut record::Job, sla: &Sla, event: &str) {
 }
 
 fn body(sla: &Sla, event: &str) -> String {
-    let time = |millis: Option<i64>| millis.map(|millis| Timestamp::from_millis(millis).to_string()).unwrap_or_default();
+    let time =
+        |millis: Option<i64>| millis.map(|millis| Timestamp::from_millis(millis).to_string()).unwrap_or_default();
     let minutes = |millis: Option<i64>| millis.map(|millis| (millis / MINUTE_MILLIS).to_string()).unwrap_or_default();
     let fields = [
         ("SLA Status", event.to_owned()),

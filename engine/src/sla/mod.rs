@@ -18,10 +18,10 @@ pub(crate) use self::adjustment::Adjustment;
 pub(crate) use self::mail::take_outcome;
 pub(crate) use self::verdicts::{Limit, Standing};
 use crate::agenda::Task;
+use crate::jobs;
 use crate::open::edit_any;
 use crate::records::{CLUSTER, OPEN_SLAS, SLA_EVENTS, SLAS};
 use crate::turn::{Outcome, Turn};
-use crate::jobs;
 
 const WORKFLOW_ACTION: &str = "WORKFLOW_ACTION";
 
@@ -46,7 +46,14 @@ impl<'a> Subject<'a> {
     }
 
     pub fn slot(job: &'a record::Job, id: String, is_muted: bool) -> Self {
-        Self { job, id, parent_id: &job.id, app_type: "COORDINATOR_ACTION", status: SlotStatus::Waiting.name(), is_muted }
+        Self {
+            job,
+            id,
+            parent_id: &job.id,
+            app_type: "COORDINATOR_ACTION",
+            status: SlotStatus::Waiting.name(),
+            is_muted,
+        }
     }
 }
 
@@ -96,7 +103,10 @@ pub fn register(turn: &mut Turn, subject: Subject, block: &Element) -> Outcome {
     let unfit = || Diagnostic::error(Code::E1007, format!("the SLA's nominal-time: {}", zone.misread(&nominal)));
     let is_old = block.namespace.ends_with(":0.1");
     let listed = text("alert-events").replace('"', "").to_uppercase();
-    let known = |event: &str| if Limit::ALL.iter().any(|limit| event == limit.miss() || event == limit.met()) { event } else { "END_MISS" }.to_owned();
+    let known = |event: &str| {
+        if Limit::ALL.iter().any(|limit| event == limit.miss() || event == limit.met()) { event } else { "END_MISS" }
+            .to_owned()
+    };
     let sla = Sla {
         id: subject.id,
         parent_id: subject.parent_id.to_owned(),
@@ -105,11 +115,16 @@ pub fn register(turn: &mut Turn, subject: Subject, block: &Element) -> Outcome {
         user: subject.job.user.clone(),
         job_status: subject.status.to_owned(),
         is_old,
+        created_time: turn.now.millis(),
         nominal_time: zone.read(&nominal).ok_or_else(unfit)?.millis(),
         should_start: span("should-start")?,
         should_end: span("should-end")?.unwrap_or(0),
-        max_duration: span("max-duration")?,
-        alert_events: if listed.is_empty() { turn.settings.sla_alert_events.clone() } else { listed.split(',').map(|event| known(event.trim())).collect() },
+        max_duration: span("max-duration").unwrap_or_default(),
+        alert_events: if listed.is_empty() {
+            turn.settings.sla_alert_events.clone()
+        } else {
+            listed.split(',').map(|event| known(event.trim())).collect()
+        },
         alert_contact: text("alert-contact"),
         is_muted: subject.is_muted,
         message: text("notification-msg"),
@@ -118,9 +133,22 @@ pub fn register(turn: &mut Turn, subject: Subject, block: &Element) -> Outcome {
     };
     if is_old {
         let details = block.elements().map(|field| Property::new(&field.name, field.trimmed_text())).collect();
-        let (expected_start, expected_end) = (sla.should_start.map(|span| sla.nominal_time + span), Some(sla.nominal_time + sla.should_end));
+        let (expected_start, expected_end) =
+            (sla.should_start.map(|span| sla.nominal_time + span), Some(sla.nominal_time + sla.should_end));
         let (user, group) = (sla.user.clone(), subject.job.acl.clone());
-        list(turn, &sla, SlaEvent { status: "CREATED".into(), user, group, expected_start, expected_end, details, ..Default::default() })?;
+        list(
+            turn,
+            &sla,
+            SlaEvent {
+                status: "CREATED".into(),
+                user,
+                group,
+                expected_start,
+                expected_end,
+                details,
+                ..Default::default()
+            },
+        )?;
     }
     store(turn, &subject.job.id, sla);
     Ok(())
@@ -186,7 +214,10 @@ pub fn forget(turn: &mut Turn, job: &str, id: &str) {
 pub fn judge(turn: &mut Turn, job: &str, id: &str) -> Outcome {
     let Some(mut sla) = SLAS.get(turn.records, (job, id))? else { return Ok(()) };
     let (mut fresh, mut next_deadline) = (Vec::new(), None);
-    for limit in Limit::ALL.into_iter().filter(|limit| sla.raised.iter().all(|event| event != limit.met() && event != limit.miss())) {
+    for limit in Limit::ALL
+        .into_iter()
+        .filter(|limit| sla.raised.iter().all(|event| event != limit.met() && event != limit.miss()))
+    {
         match limit.standing(&sla, turn.now.millis()) {
             Standing::Met if sla.succeeded || limit == Limit::Start => fresh.push(limit.met()),
             // A job that failed has missed, however early.

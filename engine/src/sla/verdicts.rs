@@ -47,7 +47,9 @@ impl Limit {
     pub fn times(self, sla: &Sla) -> (Option<i64>, Option<i64>) {
         match self {
             Self::Start => (sla.should_start.map(|span| sla.nominal_time + span), sla.actual_start),
-            Self::Duration => (sla.actual_start.zip(Self::expected_duration(sla)).map(|(start, span)| start + span), sla.actual_end),
+            Self::Duration => {
+                (sla.actual_start.zip(Self::expected_duration(sla)).map(|(start, span)| start + span), sla.actual_end)
+            }
             Self::End => (Some(sla.nominal_time + sla.should_end), sla.actual_end),
         }
     }

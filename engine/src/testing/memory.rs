@@ -57,7 +57,15 @@ impl Files {
         if self.unreachable.as_ref().is_some_and(|prefix| path.starts_with(prefix)) {
             return Err(FileFault { kind: FaultKind::Unreachable, message: format!("{path}: no answer") });
         }
-        Ok(match question.about {
+        Ok(match &question.about {
+            About::Removal => {
+                self.contents.retain(|file, _| *file != path && !file.starts_with(&format!("{path}/")));
+                Fact::Files(Vec::new())
+            }
+            About::Creation(content) => {
+                self.contents.insert(path, String::from_utf8(content.to_vec()).unwrap());
+                Fact::Files(Vec::new())
+            }
             About::Content { .. } => Fact::Content(self.contents.get(&path).cloned().map(Bytes::from)),
             About::Children if !self.contents.contains_key(&path) => {
                 let inside = self.contents.keys().filter(|file| file.rsplit_once('/').unwrap().0 == path);

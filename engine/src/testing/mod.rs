@@ -34,7 +34,7 @@ pub struct Rig {
     pub slots: u32,
     /// While set, decisions are lost and not committed, as when a leader is cut off.
     pub is_cut_off: bool,
-    settings: Arc<Settings>,
+    pub settings: Arc<Settings>,
     engine: Engine,
     session: Option<SessionId>,
     sessions: u64,
@@ -139,7 +139,7 @@ impl Rig {
     }
 
     fn feed(&mut self, input: Input) {
-        self.engine.accept(input);
+        self.engine.accept(input, self.now);
         self.settle();
     }
 
@@ -148,11 +148,12 @@ impl Rig {
             self.engine.work(self.now).unwrap();
             let asks = self.engine.take_asks();
             let decision = self.engine.seal();
-            if asks.is_empty() && decision.is_none() && !self.engine.has_work() {
+            let is_due = self.engine.next_timer().is_some_and(|due| due <= self.now);
+            if asks.is_empty() && decision.is_none() && !self.engine.has_work() && !is_due {
                 return;
             }
             for ask in asks {
-                self.engine.accept(Input::Answer(ask.id, self.files.answer(&ask.question)));
+                self.engine.accept(Input::Answer(ask.id, self.files.answer(&ask.question)), self.now);
             }
             if let Some(decision) = decision.filter(|_| !self.is_cut_off) {
                 let jobs: BTreeSet<_> = decision.changes.iter().filter_map(Memory::job_of).collect();
@@ -181,9 +182,10 @@ impl Rig {
             Effect::Notify(call) => {
                 self.note(&format!("GET {}", call.url));
                 if !call.url.contains("unanswered") {
-                    self.engine.accept(Input::Notified(call, Ok(())));
+                    self.engine.accept(Input::Notified(call, Ok(())), self.now);
                 }
             }
+            Effect::Ask(ask) => self.engine.accept(Input::Answer(ask.id, self.files.answer(&ask.question)), self.now),
             Effect::Alert(message) => panic!("{message}"),
         }
     }
@@ -198,7 +200,8 @@ impl Rig {
                 self.note(&format!("the worker kills {attempt_id}"));
                 let outcome = worker::Outcome { ending: worker::outcome::Ending::Killed.into(), ..Default::default() };
                 self.unreleased.insert(attempt_id.clone(), outcome.clone());
-                self.engine.accept(Input::Report(session, worker::Report { attempt_id, outcome: Some(outcome) }));
+                self.engine
+                    .accept(Input::Report(session, worker::Report { attempt_id, outcome: Some(outcome) }), self.now);
             }
             Message::Release(release) => {
                 self.held.remove(&release.attempt_id);

@@ -26,6 +26,10 @@ impl Rig {
         self.names().iter().fold(trace, |trace, (id, name)| trace.replace(id, name))
     }
 
+    pub fn reading(&self) -> views::Reading<'_> {
+        views::Reading::new(&self.stored, &self.settings, self.now)
+    }
+
     fn names(&self) -> Vec<(String, String)> {
         let name = |job: &howdah_proto::record::Job| format!("{}{}", &job.id[job.id.len() - 1..], job.sequence);
         self.jobs().iter().map(|job| (job.id.clone(), name(job))).collect()
@@ -39,7 +43,7 @@ impl Rig {
             ("start", []) => self.control(job, Operation::Start(control::Start {})),
             ("suspend", []) => self.control(job, Operation::Suspend(control::Suspend {})),
             ("resume", []) => self.control(job, Operation::Resume(control::Resume {})),
-            ("kill", []) => self.control(job, Operation::Kill(control::Kill {})),
+            ("kill", []) => self.control(job, Operation::Kill(control::Kill::default())),
             ("rerun", _) => self.control(job, Operation::Rerun(control::Rerun { properties: properties(words) })),
             ("ok", [node]) => self.finish(node, Ending::Succeeded, "", None),
             ("ok", [node, output]) => self.finish(node, Ending::Succeeded, "", Some(output)),
@@ -56,7 +60,7 @@ impl Rig {
             ("disconnect", []) => self.disconnect(),
             ("quiet", []) => self.trace.clear(),
             ("why", []) => {
-                let view = views::job(&self.stored, &api::GetJobRequest { id: job, ..Default::default() }).unwrap();
+                let view = self.reading().job(&api::GetJobRequest { id: job, ..Default::default() }).unwrap();
                 self.note(&format!("why: {}", view.reason));
             }
             _ => panic!("no such step: {verb} {words:?}"),
@@ -69,7 +73,13 @@ impl Rig {
             properties.push(Property::new("oozie.wf.application.path", "/app"));
         }
         let request_id = words.iter().find_map(|word| word.strip_prefix('#')).unwrap_or_default().to_owned();
-        let request = api::SubmitRequest { request_id, user: "alice".into(), properties, mode: mode.into() };
+        let request = api::SubmitRequest {
+            request_id,
+            user: "alice".into(),
+            properties,
+            mode: mode.into(),
+            ..Default::default()
+        };
         self.trace_reply(Request::Submit(request));
     }
 

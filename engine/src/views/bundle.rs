@@ -33,10 +33,16 @@ impl Reading<'_> {
         Ok(match state.kick_off_time.map(Timestamp::from_millis) {
             _ if job.status().has_ended() || !state.fault.is_empty() => state.fault.clone(),
             _ if job.status().is_suspended() => format!("{}; waits to be resumed", job.suspension),
-            Some(at) if job.start_time.is_none() => format!("waits for its kick-off time, {}", self.settings.processing_zone.format(at)),
+            Some(at) if job.start_time.is_none() => {
+                format!("waits for its kick-off time, {}", self.settings.processing_zone.format(at))
+            }
             _ if job.start_time.is_none() => "waits for its coordinators' files to be read".to_owned(),
             _ => {
-                let open = self.members(state)?.into_iter().filter(|member| !member.status().has_ended()).take(MAX_MEMBERS_NAMED);
+                let open = self
+                    .members(state)?
+                    .into_iter()
+                    .filter(|member| !member.status().has_ended())
+                    .take(MAX_MEMBERS_NAMED);
                 let parts = open.map(|member| Ok(format!("{}: {}", member.name, self.reason_of_job(&member)?)));
                 parts.collect::<Result<Vec<_>, StorageFault>>()?.join("; ")
             }
@@ -49,7 +55,8 @@ impl Reading<'_> {
         let mut list = api::BundleSlotList::default();
         for listing in LISTINGS.scan(self.records, JobKind::Bundle.letter(), Order::Descending)? {
             let listing = listing?;
-            let bundle = JOBS.get(self.records, &listing.id)?.filter(|_| names(&filter.bundles, (&listing.id, &listing.name)));
+            let bundle =
+                JOBS.get(self.records, &listing.id)?.filter(|_| names(&filter.bundles, (&listing.id, &listing.name)));
             let Some(bundle @ record::Job { detail: Some(Detail::Bundle(state)), .. }) = &bundle else { continue };
             for member in self.members(state)? {
                 if filter.coordinators.is_empty() || names(&filter.coordinators, (&member.id, &member.name)) {
@@ -71,7 +78,10 @@ impl Reading<'_> {
         let within = |(from, to): (i64, i64), time| (from..=to).contains(&time);
         for slot in slots::scan(self.records, &member.id, (0, u64::MAX), Order::Ascending)? {
             let slot = slot?;
-            if filter.statuses.contains(&slot.status()) && within(filter.created, slot.created_time) && within(filter.nominal, slot.nominal_time) {
+            if filter.statuses.contains(&slot.status())
+                && within(filter.created, slot.created_time)
+                && within(filter.nominal, slot.nominal_time)
+            {
                 if wanted.contains(&list.total) {
                     let (bundle, coordinator) = (Some(self.summary(bundle)?), Some(self.summary(member)?));
                     list.entries.push(Entry { bundle, coordinator, slot: Some(self.slot(&member.id, state, &slot)?) });
@@ -84,15 +94,29 @@ impl Reading<'_> {
 
     fn bulk_filter<'f>(&self, text: &'f str) -> Result<Filter<'f>, Diagnostic> {
         let (always, zone) = ((i64::MIN, i64::MAX), self.settings.processing_zone);
-        let mut filter = Filter { bundles: Vec::new(), coordinators: Vec::new(), statuses: Vec::new(), created: always, nominal: always };
+        let mut filter = Filter {
+            bundles: Vec::new(),
+            coordinators: Vec::new(),
+            statuses: Vec::new(),
+            created: always,
+            nominal: always,
+        };
         for term in text.split(';').filter(|term| !term.is_empty()) {
-            let fault = |cause: &str| Diagnostic::error(Code::E0420, format!("the filter \"{}\" {cause}", excerpt(term)));
+            let fault =
+                |cause: &str| Diagnostic::error(Code::E0420, format!("the filter \"{}\" {cause}", excerpt(term)));
             let (name, value) = term.split_once('=').ok_or_else(|| fault("is not NAME=VALUE"))?;
-            let (values, time) = (value.split(',').map(str::trim), || zone.read(value).map(Timestamp::millis).ok_or_else(|| fault("has no valid time")));
+            let (values, time) = (value.split(',').map(str::trim), || {
+                zone.read(value).map(Timestamp::millis).ok_or_else(|| fault("has no valid time"))
+            });
             match name.to_ascii_lowercase().as_str() {
                 "bundle" => filter.bundles.extend(values),
                 "coordinators" => filter.coordinators.extend(values),
-                "actionstatus" => filter.statuses.extend(values.map(SlotStatus::from_name).collect::<Option<Vec<_>>>().ok_or_else(|| fault("has no such status"))?),
+                "actionstatus" => filter.statuses.extend(
+                    values
+                        .map(SlotStatus::from_name)
+                        .collect::<Option<Vec<_>>>()
+                        .ok_or_else(|| fault("has no such status"))?,
+                ),
                 "startcreatedtime" => filter.created.0 = time()?,
                 "endcreatedtime" => filter.created.1 = time()?,
                 "startscheduledtime" => filter.nominal.0 = time()?,

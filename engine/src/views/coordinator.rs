@@ -7,8 +7,8 @@ use howdah_proto::{api, record};
 
 use super::slot_filter::SlotFilter;
 use super::{Reading, ViewError};
-use crate::coordinator::slots::{self, Stage};
 use crate::coordinator::Scope;
+use crate::coordinator::slots::{self, Stage};
 use crate::records::{JOBS, Order, StorageFault};
 
 const DEFAULT_PAGE_SLOTS: u32 = 1000;
@@ -16,7 +16,12 @@ const MAX_PAGE_SLOTS: u32 = 10_000;
 
 pub fn summary(job: &record::Job, state: &record::Coordinator) -> api::Coordinator {
     let next_slot_time = job.start_time.and(state.next_time);
-    api::Coordinator { schedule: state.schedule.clone(), next_slot_time, counts: state.counts.clone(), ..Default::default() }
+    api::Coordinator {
+        schedule: state.schedule.clone(),
+        next_slot_time,
+        counts: state.counts.clone(),
+        ..Default::default()
+    }
 }
 
 pub fn slot_without_reason(job: &str, slot: &record::Slot) -> api::Slot {
@@ -26,10 +31,15 @@ pub fn slot_without_reason(job: &str, slot: &record::Slot) -> api::Slot {
             (skip, last, None) => Search::Latest { skip, last }.to_string(),
         };
         let expressions = input.searches.iter().filter(|search| !search.is_done()).map(expression).collect();
-        api::slot::Missing { input: input.name.clone(), uris: input.missing().map(|(_, path)| path).collect(), expressions }
+        api::slot::Missing {
+            input: input.name.clone(),
+            uris: input.missing().map(|(_, path)| path).collect(),
+            expressions,
+        }
     };
     // Input logic lets a slot start without some of its inputs, and then they are not missing.
-    let has_started = !slot.workflow_id.is_empty() || matches!(slot.status(), SlotStatus::Ready | SlotStatus::Submitted);
+    let has_started =
+        !slot.workflow_id.is_empty() || matches!(slot.status(), SlotStatus::Ready | SlotStatus::Submitted);
     api::Slot {
         id: format!("{job}@{}", slot.number),
         number: slot.number,
@@ -52,21 +62,38 @@ impl Reading<'_> {
         self.settings.processing_zone
     }
 
-    pub(super) fn slot(&self, job: &str, state: &record::Coordinator, slot: &record::Slot) -> Result<api::Slot, StorageFault> {
+    pub(super) fn slot(
+        &self,
+        job: &str,
+        state: &record::Coordinator,
+        slot: &record::Slot,
+    ) -> Result<api::Slot, StorageFault> {
         Ok(api::Slot { reason: self.reason_of_slot(state, slot)?, ..slot_without_reason(job, slot) })
     }
 
     /// How many slots match, and those on the page.
-    pub(super) fn slot_page(&self, job: &str, state: &record::Coordinator, request: &api::GetJobRequest) -> Result<(u64, Vec<record::Slot>), ViewError> {
+    pub(super) fn slot_page(
+        &self,
+        job: &str,
+        state: &record::Coordinator,
+        request: &api::GetJobRequest,
+    ) -> Result<(u64, Vec<record::Slot>), ViewError> {
         let filter = SlotFilter::parse(&request.filter, self.zone())?;
-        let (skip, limit) = (u64::from(request.skip), request.limit.unwrap_or(DEFAULT_PAGE_SLOTS).min(MAX_PAGE_SLOTS) as usize);
+        let (skip, limit) =
+            (u64::from(request.skip), request.limit.unwrap_or(DEFAULT_PAGE_SLOTS).min(MAX_PAGE_SLOTS) as usize);
         let order = if request.newest_first { Order::Descending } else { Order::Ascending };
         let candidates: Box<dyn Iterator<Item = _>> = match Scope::of(request.scope.as_ref(), self.zone())? {
-            Some(scope) if request.newest_first => Box::new(scope.select(self.records, (job, state), |_| true)?.into_iter().rev().map(Ok)),
+            Some(scope) if request.newest_first => {
+                Box::new(scope.select(self.records, (job, state), |_| true)?.into_iter().rev().map(Ok))
+            }
             Some(scope) => Box::new(scope.select(self.records, (job, state), |_| true)?.into_iter().map(Ok)),
             None if filter.is_empty() => {
                 // Pages go by slot number, so a purge moves no slot to another page.
-                let range = if request.newest_first { (0, state.slots_made.saturating_sub(skip)) } else { (skip + 1, u64::MAX) };
+                let range = if request.newest_first {
+                    (0, state.slots_made.saturating_sub(skip))
+                } else {
+                    (skip + 1, u64::MAX)
+                };
                 let page = slots::scan(self.records, job, range, order)?.take(limit).collect::<Result<_, _>>()?;
                 return Ok((state.slots_made, page));
             }
@@ -94,7 +121,9 @@ impl Reading<'_> {
             }
             _ if state.is_held => "waits for its coordinator to be resumed".to_owned(),
             SlotStatus::Waiting if nominal > self.now => format!("waits for its time, {}", self.zone().format(nominal)),
-            SlotStatus::Waiting if slot.must_clean && slot.file_fault.is_empty() => "waits for its old outputs to be deleted".to_owned(),
+            SlotStatus::Waiting if slot.must_clean && slot.file_fault.is_empty() => {
+                "waits for its old outputs to be deleted".to_owned()
+            }
             SlotStatus::Waiting => {
                 let deadline = Timestamp::from_millis(slot.due_time).plus_minutes(i64::from(slot.timeout_minutes) + 1);
                 format!("{}, until {}", slot.want(), self.zone().format(deadline))
@@ -108,7 +137,11 @@ impl Reading<'_> {
         })
     }
 
-    pub(super) fn reason_of_coordinator(&self, job: &record::Job, state: &record::Coordinator) -> Result<String, StorageFault> {
+    pub(super) fn reason_of_coordinator(
+        &self,
+        job: &record::Job,
+        state: &record::Coordinator,
+    ) -> Result<String, StorageFault> {
         if job.status().has_ended() {
             return Ok(if state.verdict() == JobStatus::Failed { state.fault.clone() } else { String::new() });
         } else if state.is_held {
@@ -117,14 +150,18 @@ impl Reading<'_> {
         let mut parts = Vec::new();
         for stage in Stage::ALL {
             let first = stage.slots(self.records, &job.id, Order::Ascending)?.next().transpose()?;
-            if let Some(slot) = first.map(|entry| slots::get(self.records, &job.id, entry.number)).transpose()?.flatten() {
+            if let Some(slot) =
+                first.map(|entry| slots::get(self.records, &job.id, entry.number)).transpose()?.flatten()
+            {
                 parts.push(format!("slot {} {}", slot.number, self.reason_of_slot(state, &slot)?));
             }
         }
         let pause = state.schedule.as_ref().and_then(|schedule| schedule.pause_time);
         let shown = |time| self.zone().format(Timestamp::from_millis(time));
         match (state.next_time.filter(|_| !state.has_made_all()), pause) {
-            (Some(next), Some(pause)) if next >= pause => parts.push(format!("it makes no slots from its pause time, {}", shown(pause))),
+            (Some(next), Some(pause)) if next >= pause => {
+                parts.push(format!("it makes no slots from its pause time, {}", shown(pause)))
+            }
             (Some(next), _) if parts.is_empty() => parts.push(format!("its next slot is at {}", shown(next))),
             _ => {}
         }

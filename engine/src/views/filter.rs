@@ -2,7 +2,8 @@
 
 use howdah_common::code::Code;
 use howdah_common::diagnostic::{Diagnostic, Diagnostics, excerpt};
-use howdah_common::time::Timestamp;
+use howdah_common::id::JobKind;
+use howdah_common::time::{ProcessingZone, Timestamp};
 use howdah_proto::model::JobStatus;
 use howdah_proto::record;
 
@@ -10,6 +11,10 @@ use crate::messages::Rejection;
 
 const NAMES: [&str; 9] =
     ["user", "name", "id", "group", "status", "text", "startcreatedtime", "endcreatedtime", "sortby"];
+
+/// Each with the unit that a coordinator stores for it, and how many of those it is.
+const UNITS: [(&str, &str, i64); 4] =
+    [("minutes", "MINUTE", 1), ("hours", "MINUTE", 60), ("days", "DAY", 1), ("months", "MONTH", 1)];
 
 /// Repeats of one name are alternatives. Different names must all hold.
 #[derive(Default)]
@@ -19,20 +24,25 @@ pub struct Filter {
     ids: Vec<String>,
     statuses: Vec<JobStatus>,
     text: Option<String>,
+    frequencies: Vec<i64>,
+    unit: Option<(&'static str, &'static str, i64)>,
     created_from: Option<i64>,
     created_until: Option<i64>,
     pub sorts_by_change: bool,
 }
 
 impl Filter {
-    pub fn parse(text: &str, now: Timestamp) -> Result<Self, Rejection> {
+    pub fn parse(text: &str, kind: JobKind, now: Timestamp, zone: ProcessingZone) -> Result<Self, Rejection> {
         let mut filter = Self::default();
         let terms = text.split(';').filter(|term| !term.is_empty());
-        Diagnostics::check(terms.filter_map(|term| filter.add(term, now).err()))?;
+        Diagnostics::check(terms.filter_map(|term| filter.add(term, kind, now, zone).err()))?;
+        if filter.unit.is_some() && filter.frequencies.is_empty() {
+            return Err(Rejection::invalid(Code::E0420, "the filter has a unit and no frequency"));
+        }
         Ok(filter)
     }
 
-    fn add(&mut self, term: &str, now: Timestamp) -> Result<(), Diagnostic> {
+    fn add(&mut self, term: &str, kind: JobKind, now: Timestamp, zone: ProcessingZone) -> Result<(), Diagnostic> {
         let fault = |cause: &str| Diagnostic::error(Code::E0420, format!("the filter \"{}\" {cause}", excerpt(term)));
         let (name, value) = term
             .split_once('=')
@@ -40,13 +50,22 @@ impl Filter {
             .ok_or_else(|| fault("is not NAME=VALUE"))?;
         let time = || {
             let remedy = "write it as 2024-01-31T12:00Z, or as -2d, -3h or -30m";
-            moment(value, now).ok_or_else(|| fault("has no valid time").with_remedy(remedy))
+            moment(value, now, zone).ok_or_else(|| fault("has no valid time").with_remedy(remedy))
         };
         match name.to_ascii_lowercase().as_str() {
             "user" => self.users.push(value.to_owned()),
             "name" => self.names.push(value.to_owned()),
             "id" => self.ids.push(value.to_owned()),
             "group" => {}
+            "frequency" if kind == JobKind::Coordinator => {
+                self.frequencies.push(value.parse::<f64>().map_err(|_| fault("has no number"))? as i64);
+            }
+            "unit" if kind == JobKind::Coordinator => {
+                let known = UNITS.into_iter().find(|(name, ..)| name.eq_ignore_ascii_case(value));
+                self.unit = Some(
+                    known.ok_or_else(|| fault("has no such unit").with_remedy("use minutes, hours, days or months"))?,
+                );
+            }
             "status" => {
                 let unknown = || fault("has no such status").with_remedy("write a status in capitals, such as RUNNING");
                 self.statuses.push(JobStatus::from_name(value).ok_or_else(unknown)?);
@@ -69,6 +88,7 @@ impl Filter {
     pub fn only_by_status(&self) -> bool {
         [&self.users, &self.names, &self.ids].iter().all(|values| values.is_empty())
             && self.text.is_none()
+            && self.frequencies.is_empty()
             && self.created_from.or(self.created_until).is_none()
     }
 
@@ -77,9 +97,13 @@ impl Filter {
     }
 
     pub fn matches(&self, job: &record::Listing) -> bool {
+        let (_, unit, factor) = self.unit.unwrap_or(UNITS[0]);
+        let has_frequency =
+            |count: &i64| job.time_unit == unit && job.frequency == count.saturating_mul(factor).to_string();
         let exact = [(&self.users, &job.user), (&self.names, &job.name), (&self.ids, &job.id)];
         exact.iter().all(|(values, value)| values.is_empty() || values.contains(value))
             && self.admits(job.status())
+            && (self.frequencies.is_empty() || self.frequencies.iter().any(has_frequency))
             && self
                 .text
                 .as_ref()
@@ -90,12 +114,11 @@ impl Filter {
 }
 
 /// `2024-01-31T12:00Z`, or a number of days, hours or minutes from now.
-fn moment(text: &str, now: Timestamp) -> Option<i64> {
+fn moment(text: &str, now: Timestamp, zone: ProcessingZone) -> Option<i64> {
     for (suffix, unit_minutes) in [('d', 1440), ('h', 60), ('m', 1)] {
         if let Some(count) = text.strip_suffix(suffix) {
             return Some(now.millis() + i64::from(count.parse::<i32>().ok()?) * unit_minutes * 60_000);
         }
     }
-    let time = chrono::NaiveDateTime::parse_from_str(text, "%Y-%m-%dT%H:%MZ").ok()?;
-    Some(time.and_utc().timestamp_millis())
+    zone.read(text).or(ProcessingZone::default().read(text)).map(Timestamp::millis)
 }

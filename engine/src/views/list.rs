@@ -1,44 +1,53 @@
 //! Lists of jobs, newest first.
 
+use std::ops::Range;
+
 use howdah_common::id::JobKind;
-use howdah_common::time::Timestamp;
 use howdah_proto::{api, model, record};
 
 use super::filter::Filter;
-use super::{ViewError, summary};
+use super::{Reading, ViewError};
 use crate::jobs;
 use crate::records::{EXTERNAL_IDS, JOBS, LISTINGS, Order, Snapshot, StorageFault};
 
-const DEFAULT_PAGE_JOBS: usize = 50;
-const MAX_PAGE_JOBS: usize = 10_000;
+const DEFAULT_PAGE_ENTRIES: u32 = 50;
+const MAX_PAGE_ENTRIES: u32 = 10_000;
 
-pub fn list(records: &dyn Snapshot, request: &api::ListJobsRequest, now: Timestamp) -> Result<api::JobList, ViewError> {
-    let (total, ids) = if request.external_id.is_empty() {
-        page(records, request, &Filter::parse(&request.filter, now)?)?
-    } else {
-        let ids = Vec::from_iter(EXTERNAL_IDS.get(records, &request.external_id)?.map(|job| job.id));
-        (ids.len() as u64, ids)
-    };
-    let mut jobs = Vec::with_capacity(ids.len());
-    for id in &ids {
-        jobs.extend(JOBS.get(records, id)?.map(|job| summary(records, &job)).transpose()?);
+impl Reading<'_> {
+    pub fn list(&self, request: &api::ListJobsRequest) -> Result<api::JobList, ViewError> {
+        let kind = match request.kind() {
+            model::JobKind::Unspecified | model::JobKind::Workflow => JobKind::Workflow,
+            model::JobKind::Coordinator => JobKind::Coordinator,
+            model::JobKind::Bundle => JobKind::Bundle,
+        };
+        let (total, ids) = if request.external_id.is_empty() {
+            let filter = Filter::parse(&request.filter, kind, self.now, self.settings.processing_zone)?;
+            page(self.records, kind, &filter, page_range(request.skip, request.limit))?
+        } else {
+            let ids = Vec::from_iter(EXTERNAL_IDS.get(self.records, &request.external_id)?.map(|job| job.id));
+            (ids.len() as u64, ids)
+        };
+        let show = if kind == JobKind::Bundle { Self::with_properties } else { Self::summary };
+        let mut jobs = Vec::with_capacity(ids.len());
+        for id in &ids {
+            jobs.extend(JOBS.get(self.records, id)?.map(|job| show(self, &job)).transpose()?);
+        }
+        Ok(api::JobList { total, jobs })
     }
-    Ok(api::JobList { total, jobs })
+}
+
+pub fn page_range(skip: u32, limit: u32) -> Range<u64> {
+    let limit = if limit == 0 { DEFAULT_PAGE_ENTRIES } else { limit.min(MAX_PAGE_ENTRIES) };
+    u64::from(skip)..u64::from(skip) + u64::from(limit)
 }
 
 /// How many jobs match, and the ids of those on the page.
 fn page(
     records: &dyn Snapshot,
-    request: &api::ListJobsRequest,
+    kind: JobKind,
     filter: &Filter,
+    wanted: Range<u64>,
 ) -> Result<(u64, Vec<String>), StorageFault> {
-    let kind = match request.kind() {
-        model::JobKind::Unspecified | model::JobKind::Workflow => JobKind::Workflow,
-        model::JobKind::Coordinator => JobKind::Coordinator,
-        model::JobKind::Bundle => JobKind::Bundle,
-    };
-    let limit = if request.limit == 0 { DEFAULT_PAGE_JOBS } else { MAX_PAGE_JOBS.min(request.limit as usize) };
-    let wanted = u64::from(request.skip)..u64::from(request.skip) + limit as u64;
     // Where the census knows the total, the scan can stop at the page's end and not at the oldest job.
     let counted = filter.only_by_status().then(|| jobs::count(records, kind, |status| filter.admits(status)));
     let counted = counted.transpose()?;

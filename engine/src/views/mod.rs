@@ -83,7 +83,11 @@ impl<'a> Reading<'a> {
         let detail = job.detail.as_ref().map(|detail| match detail {
             Detail::Workflow(state) => Shown::Workflow(api::Workflow { run: state.run, nodes: Vec::new() }),
             Detail::Coordinator(state) => Shown::Coordinator(coordinator::summary(job, state)),
-            Detail::Bundle(state) => Shown::Bundle(api::Bundle { kick_off_time: state.kick_off_time, pause_time: state.pause_time, coordinators: Vec::new() }),
+            Detail::Bundle(state) => Shown::Bundle(api::Bundle {
+                kick_off_time: state.kick_off_time,
+                pause_time: state.pause_time,
+                coordinators: Vec::new(),
+            }),
         });
         Ok(api::Job {
             id: job.id.clone(),
@@ -105,26 +109,39 @@ impl<'a> Reading<'a> {
     }
 
     fn with_properties(&self, job: &record::Job) -> Result<api::Job, StorageFault> {
-        Ok(api::Job { properties: SETUPS.get(self.records, &job.id)?.unwrap_or_default().properties, ..self.summary(job)? })
+        Ok(api::Job {
+            properties: SETUPS.get(self.records, &job.id)?.unwrap_or_default().properties,
+            ..self.summary(job)?
+        })
     }
 
     pub fn job(&self, request: &api::GetJobRequest) -> Result<api::Job, ViewError> {
         let (id, part) = JobId::split(&request.id);
         let absent = || no_such("Action", &request.id);
-        let job = if part.is_some() { JOBS.get(self.records, id.as_str())?.ok_or_else(absent)? } else { self.find(id.as_str())? };
+        let job = if part.is_some() {
+            JOBS.get(self.records, id.as_str())?.ok_or_else(absent)?
+        } else {
+            self.find(id.as_str())?
+        };
         let mut view = self.with_properties(&job)?;
         match (&job.detail, &mut view.detail, part) {
-            (_, Some(Shown::Workflow(shown)), Some(name)) => shown.nodes = vec![self.node(&job, name)?.ok_or_else(absent)?],
+            (_, Some(Shown::Workflow(shown)), Some(name)) => {
+                shown.nodes = vec![self.node(&job, name)?.ok_or_else(absent)?]
+            }
             (_, Some(Shown::Workflow(shown)), None) => shown.nodes = self.nodes(&job, request.skip, request.limit)?,
             (Some(Detail::Coordinator(state)), Some(Shown::Coordinator(shown)), _) => {
                 let (total, page) = match part.map(str::parse) {
-                    Some(number) => (1, vec![slots::get(self.records, &job.id, number.map_err(|_| absent())?)?.ok_or_else(absent)?]),
+                    Some(number) => {
+                        (1, vec![slots::get(self.records, &job.id, number.map_err(|_| absent())?)?.ok_or_else(absent)?])
+                    }
                     None => self.slot_page(&job.id, state, request)?,
                 };
-                (shown.total, shown.slots) = (total, page.iter().map(|slot| self.slot(&job.id, state, slot)).collect::<Result<_, _>>()?);
+                (shown.total, shown.slots) =
+                    (total, page.iter().map(|slot| self.slot(&job.id, state, slot)).collect::<Result<_, _>>()?);
             }
             (Some(Detail::Bundle(state)), Some(Shown::Bundle(shown)), None) => {
-                shown.coordinators = self.members(state)?.iter().map(|member| self.with_properties(member)).collect::<Result<_, _>>()?;
+                shown.coordinators =
+                    self.members(state)?.iter().map(|member| self.with_properties(member)).collect::<Result<_, _>>()?;
             }
             _ => return Err(absent()),
         }
@@ -142,12 +159,17 @@ impl<'a> Reading<'a> {
         let job = self.find(id)?;
         let page = EVENTS.between(self.records, (id, after.saturating_add(1)), id, Order::Ascending)?;
         let events = page.take(MAX_EVENTS_PER_READ).collect::<Result<Vec<_>, _>>()?;
-        Ok(Events { is_last_page: events.len() < MAX_EVENTS_PER_READ, events, job_has_ended: !crate::jobs::is_live(&job) })
+        Ok(Events {
+            is_last_page: events.len() < MAX_EVENTS_PER_READ,
+            events,
+            job_has_ended: !crate::jobs::is_live(&job),
+        })
     }
 
     /// Whether [`Self::events`] would give an event, or say that none will come.
     pub fn has_news(&self, id: &str, after: u64) -> Result<bool, StorageFault> {
-        let has_more = EVENTS.between(self.records, (id, after.saturating_add(1)), id, Order::Ascending)?.next().is_some();
+        let has_more =
+            EVENTS.between(self.records, (id, after.saturating_add(1)), id, Order::Ascending)?.next().is_some();
         Ok(has_more || JOBS.get(self.records, id)?.is_none_or(|job| !crate::jobs::is_live(&job)))
     }
 

@@ -13,11 +13,31 @@ const SECRET_WORDS: [&str; 4] = ["secret", "token", ".key", "pass"];
 impl Reading<'_> {
     pub fn overview(&self) -> Result<api::Overview, StorageFault> {
         let cluster = CLUSTER.get(self.records, ())?.unwrap_or_default();
-        let jobs = cluster.census.iter().map(|it| overview::JobCount { kind: it.kind, status: it.status, jobs: it.jobs }).collect();
+        let jobs = cluster
+            .census
+            .iter()
+            .map(|it| overview::JobCount { kind: it.kind, status: it.status, jobs: it.jobs })
+            .collect();
         let workers = WORKERS.all(self.records, ())?.into_iter();
-        let workers = workers.map(|it| overview::Worker { id: it.id, name: it.name, slots: it.slots, slots_used: 0, silent_since: it.silent_since });
-        let settings = self.settings.site.iter().map(|(name, value)| Property::new(name, if is_secret(name, value) { "**MASKED**" } else { value }));
-        let mut view = api::Overview { mode: cluster.mode, jobs, workers: workers.collect(), settings: settings.collect(), ..Default::default() };
+        let workers = workers.map(|it| overview::Worker {
+            id: it.id,
+            name: it.name,
+            slots: it.slots,
+            slots_used: 0,
+            silent_since: it.silent_since,
+        });
+        let settings = self
+            .settings
+            .site
+            .iter()
+            .map(|(name, value)| Property::new(name, if is_secret(name, value) { "**MASKED**" } else { value }));
+        let mut view = api::Overview {
+            mode: cluster.mode,
+            jobs,
+            workers: workers.collect(),
+            settings: settings.collect(),
+            ..Default::default()
+        };
         for attempt in ATTEMPTS.scan(self.records, (), Order::Ascending)? {
             let attempt = attempt?;
             let assignment = attempt.assignment.unwrap_or_default();
@@ -25,7 +45,10 @@ impl Reading<'_> {
                 worker.slots_used += u32::from(assignment.takes_slot);
             } else {
                 view.queued_attempts += 1;
-                view.queue.extend((view.queue.len() < MAX_QUEUE_ENTRIES).then(|| format!("{}@{}", assignment.job_id, assignment.node)));
+                view.queue.extend(
+                    (view.queue.len() < MAX_QUEUE_ENTRIES)
+                        .then(|| format!("{}@{}", assignment.job_id, assignment.node)),
+                );
             }
         }
         Ok(view)
@@ -35,6 +58,8 @@ impl Reading<'_> {
 /// A database's URL may carry its password, whatever the setting is called.
 fn is_secret(name: &str, value: &str) -> bool {
     let (name, value) = (name.to_ascii_lowercase(), value.to_ascii_lowercase());
-    let has_login = value.split_once("://").is_some_and(|(_, rest)| rest.split_once('@').is_some_and(|(login, _)| login.contains(':')));
+    let has_login = value
+        .split_once("://")
+        .is_some_and(|(_, rest)| rest.split_once('@').is_some_and(|(login, _)| login.contains(':')));
     SECRET_WORDS.iter().any(|word| name.contains(word)) || value.contains("password=") || has_login
 }

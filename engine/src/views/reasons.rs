@@ -1,31 +1,23 @@
 //! Why a job or node has not ended, in words. It is worked out from the records when asked, so it is never stale.
 
-use std::cell::OnceCell;
-
 use howdah_common::time::Timestamp;
-use howdah_proto::model::JobStatus;
-use howdah_proto::record::{self, node::Phase};
+use howdah_proto::model::{JobStatus, SystemMode};
+use howdah_proto::record::{self, job::Detail, node::Phase};
 
+use super::Reading;
 use crate::fleet::Needs;
-use crate::records::{ATTEMPTS, JOBS, NODES, Order, Snapshot, StorageFault, WORKERS};
+use crate::records::{ATTEMPTS, CLUSTER, JOBS, NODES, Order, StorageFault, WORKERS};
 
 const MAX_NODES_NAMED: usize = 3;
 
-pub struct Reasons<'a> {
-    records: &'a dyn Snapshot,
-    workers: OnceCell<Result<Vec<record::Worker>, StorageFault>>,
-}
-
-impl<'a> Reasons<'a> {
-    pub fn new(records: &'a dyn Snapshot) -> Self {
-        Self { records, workers: OnceCell::new() }
-    }
-
-    pub fn of_job(&self, job: &record::Job) -> Result<String, StorageFault> {
-        match (job.status(), &job.detail) {
-            (JobStatus::Prep, _) => Ok("submitted, and waits to be started".to_owned()),
-            (JobStatus::Suspended, _) => Ok(format!("{}; waits to be resumed", job.suspension)),
-            (JobStatus::Running, Some(record::job::Detail::Workflow(state))) => self.of_open_nodes(job, state),
+impl Reading<'_> {
+    pub(super) fn reason_of_job(&self, job: &record::Job) -> Result<String, StorageFault> {
+        match (&job.detail, job.status()) {
+            (Some(Detail::Coordinator(state)), _) => self.reason_of_coordinator(job, state),
+            (Some(Detail::Bundle(state)), _) => self.reason_of_bundle(job, state),
+            (_, JobStatus::Prep) => Ok("submitted, and waits to be started".to_owned()),
+            (_, JobStatus::Suspended) => Ok(format!("{}; waits to be resumed", job.suspension)),
+            (Some(Detail::Workflow(state)), JobStatus::Running) => self.of_open_nodes(job, state),
             _ => Ok(String::new()),
         }
     }
@@ -37,7 +29,7 @@ impl<'a> Reasons<'a> {
             && let Some(node) = nodes.next().transpose()?
         {
             if !node.status().has_ended() {
-                parts.push(format!("{} {}", node.name, self.of_node(job, &node)?));
+                parts.push(format!("{} {}", node.name, self.reason_of_node(job, &node)?));
             }
         }
         if open > parts.len() {
@@ -47,7 +39,7 @@ impl<'a> Reasons<'a> {
     }
 
     /// Reads on from the node's name.
-    pub fn of_node(&self, job: &record::Job, node: &record::Node) -> Result<String, StorageFault> {
+    pub(super) fn reason_of_node(&self, job: &record::Job, node: &record::Node) -> Result<String, StorageFault> {
         let suspended = job.status() == JobStatus::Suspended;
         let fault = node.fault();
         Ok(match &node.phase {
@@ -83,6 +75,9 @@ impl<'a> Reasons<'a> {
         let connected = needs.suited(workers.iter(), |worker| worker).filter(|worker| worker.silent_since.is_none());
         Ok(match connected.map(|worker| u64::from(worker.slots)).reduce(|a, b| a + b) {
             _ if suspended => "is queued, and starts when the job is resumed".to_owned(),
+            _ if CLUSTER.get(self.records, ())?.is_some_and(|cluster| cluster.mode() == SystemMode::Safemode) => {
+                "is queued, and starts when the system leaves safe mode".to_owned()
+            }
             None => format!("waits for a worker: none that runs {} actions is connected", assignment.action_type),
             Some(slots) => format!("waits for a free slot: all {slots} are in use"),
         })

@@ -84,40 +84,58 @@ fn is_like(text: &str, pattern: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('%') else { return text == pattern };
     let (middle, tail) = rest.rsplit_once('%').unwrap_or(("", rest));
     let between = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
-    between.and_then(|between| middle.split('%').try_fold(between, |text, part| Some(text.split_once(part)?.1))).is_some()
+    between
+        .and_then(|between| middle.split('%').try_fold(between, |text, part| Some(text.split_once(part)?.1)))
+        .is_some()
 }
 
 fn terms(filter: &str) -> Result<Vec<(String, &str)>, Diagnostic> {
-    let term = |term| str::split_once(term, '=').map(|(name, value)| (name.to_ascii_lowercase(), value)).ok_or_else(|| unfit(term));
+    let term = |term| {
+        str::split_once(term, '=').map(|(name, value)| (name.to_ascii_lowercase(), value)).ok_or_else(|| unfit(term))
+    };
     filter.split(';').filter(|term| !term.is_empty()).map(term).collect()
 }
 
 fn unfit(term: &str) -> Diagnostic {
-    let problem = Diagnostic::error(Code::E0401, format!("SLAs cannot be filtered or ordered by \"{}\"", excerpt(term)));
+    let problem =
+        Diagnostic::error(Code::E0401, format!("SLAs cannot be filtered or ordered by \"{}\"", excerpt(term)));
     problem.with_remedy("write NAME=VALUE, with a name such as id, parent_id, app_name or sla_status")
 }
 
 impl Reading<'_> {
     pub fn slas(&self, request: &api::ListSlasRequest) -> Result<api::SlaList, ViewError> {
         let terms = terms(&request.filter)?;
-        let ids: Vec<&str> = terms.iter().filter(|(name, _)| name == "id" || name == "parent_id").flat_map(|(_, ids)| ids.split(',')).collect();
+        let ids: Vec<&str> = terms
+            .iter()
+            .filter(|(name, _)| name == "id" || name == "parent_id")
+            .flat_map(|(_, ids)| ids.split(','))
+            .collect();
         let mut tests = Vec::new();
         for (name, value) in &terms {
             tests.push(match name.as_str() {
                 // As in Oozie, these two are alternatives: Hue asks for a job and its children with both.
                 "id" | "parent_id" => Box::new(|sla: &Sla| {
-                    let lists = |name: &str, id: &str| terms.iter().any(|term| term.0 == name && term.1.split(',').any(|listed| listed == id));
+                    let lists = |name: &str, id: &str| {
+                        terms.iter().any(|term| term.0 == name && term.1.split(',').any(|listed| listed == id))
+                    };
                     lists("id", &sla.id) || lists("parent_id", &sla.parent_id)
                 }),
                 _ => self.test(name, value)?,
             });
         }
         let mut slas = Vec::new();
-        for stored in self.stored_slas(&ids, terms.iter().any(|(name, id)| name == "parent_id" && !id.ends_with("-C")))? {
+        for stored in
+            self.stored_slas(&ids, terms.iter().any(|(name, id)| name == "parent_id" && !id.ends_with("-C")))?
+        {
             let stored = stored?;
-            slas.extend((!stored.is_old).then(|| show(stored, self.now.millis())).filter(|sla| tests.iter().all(|test| test(sla))));
+            slas.extend(
+                (!stored.is_old)
+                    .then(|| show(stored, self.now.millis()))
+                    .filter(|sla| tests.iter().all(|test| test(sla))),
+            );
         }
-        let order = if request.sort_by.is_empty() { "nominaltime".to_owned() } else { request.sort_by.to_ascii_lowercase() };
+        let order =
+            if request.sort_by.is_empty() { "nominaltime".to_owned() } else { request.sort_by.to_ascii_lowercase() };
         let order = order.trim_end_matches("ts").replace("jobid", "id");
         match (NUMBERS.iter().find(|field| field.1 == order), TEXTS.iter().find(|field| field.1 == order)) {
             (Some((_, _, number)), _) => slas.sort_by_key(number),
@@ -132,7 +150,11 @@ impl Reading<'_> {
     }
 
     /// Only those of the jobs in `ids`, where that is enough.
-    fn stored_slas(&self, ids: &[&str], spans_jobs: bool) -> Result<Box<dyn Iterator<Item = Result<record::Sla, StorageFault>> + '_>, StorageFault> {
+    fn stored_slas(
+        &self,
+        ids: &[&str],
+        spans_jobs: bool,
+    ) -> Result<Box<dyn Iterator<Item = Result<record::Sla, StorageFault>> + '_>, StorageFault> {
         if ids.is_empty() || spans_jobs {
             return Ok(Box::new(SLAS.scan(self.records, (), Order::Ascending)?));
         }
@@ -145,7 +167,9 @@ impl Reading<'_> {
         if let Some((_, _, text)) = TEXTS.iter().find(|field| field.0 == name) {
             return Ok(Box::new(move |sla| value.split(',').any(|pattern| is_like(text(sla), pattern))));
         } else if name == "event_status" {
-            return Ok(Box::new(move |sla| value.split(',').any(|event| event == "ALL" || sla.events.iter().any(|own| own == event))));
+            return Ok(Box::new(move |sla| {
+                value.split(',').any(|event| event == "ALL" || sla.events.iter().any(|own| own == event))
+            }));
         } else if name == "bundle" {
             let members = self.members_of(value)?;
             return Ok(Box::new(move |sla| members.contains(&sla.parent_id)));
@@ -157,7 +181,8 @@ impl Reading<'_> {
             "start" | "after" | "end" | "before" => self.settings.processing_zone.read(value).map(|time| time.millis()),
             _ => None,
         };
-        let (bound, is_lower) = (bound.ok_or_else(|| unfit(&format!("{name}={value}")))?, matches!(end, "min" | "start" | "after"));
+        let (bound, is_lower) =
+            (bound.ok_or_else(|| unfit(&format!("{name}={value}")))?, matches!(end, "min" | "start" | "after"));
         Ok(Box::new(move |sla| number(sla).is_some_and(|own| if is_lower { own >= bound } else { own <= bound })))
     }
 
@@ -179,9 +204,13 @@ impl Reading<'_> {
         if let Some((name, _)) = terms.iter().find(|(name, _)| name != "jobid" && name != "appname") {
             return Err(unfit(name).with_remedy("use jobid or appname").into());
         }
-        let admits = |name: &str, own: &str| terms.iter().all(|term| term.0 != name) || terms.iter().any(|term| term.0 == name && term.1 == own);
+        let admits = |name: &str, own: &str| {
+            terms.iter().all(|term| term.0 != name) || terms.iter().any(|term| term.0 == name && term.1 == own)
+        };
         let events = SLA_EVENTS.between(self.records, request.after.saturating_add(1), (), Order::Ascending)?;
-        let events = events.filter(|event| event.as_ref().map_or(true, |it| admits("jobid", &it.sla_id) && admits("appname", &it.app_name)));
+        let events = events.filter(|event| {
+            event.as_ref().map_or(true, |it| admits("jobid", &it.sla_id) && admits("appname", &it.app_name))
+        });
         let limit = if request.limit == 0 { 100 } else { request.limit.min(MAX_LISTED) };
         Ok(api::SlaEventList { events: events.take(limit as usize).collect::<Result<_, _>>()? })
     }

@@ -56,8 +56,14 @@ impl SlotFilter {
     }
 
     pub fn matches(&self, slot: &Slot) -> bool {
-        let holds = |term: &Term| (term.holds)(if term.is_about_status { slot.status.into() } else { slot.nominal_time }.cmp(&term.value));
-        let alternative_holds = |term: &Term| self.0.iter().any(|other| other.is_equality && other.is_about_status == term.is_about_status && holds(other));
+        let holds = |term: &Term| {
+            (term.holds)(if term.is_about_status { slot.status.into() } else { slot.nominal_time }.cmp(&term.value))
+        };
+        let alternative_holds = |term: &Term| {
+            self.0
+                .iter()
+                .any(|other| other.is_equality && other.is_about_status == term.is_about_status && holds(other))
+        };
         self.0.iter().all(|term| if term.is_equality { alternative_holds(term) } else { holds(term) })
     }
 }

@@ -126,6 +126,7 @@ impl Flow<'_, '_> {
             return Ok(false);
         };
         self.record(&node, &format!("runs on {worker}, as attempt {}", assignment.attempt_id));
+        self.note_progress(&node)?;
         if !is_immediate(&node.r#type) {
             self.announce(&node)?;
         }

@@ -1,7 +1,8 @@
-//! Sub-workflows: starting one, and hearing of its end.
+//! Workflows that another job starts: sub-workflows, and those of slots.
 
 use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
+use howdah_common::id::{JobId, JobKind};
 use howdah_common::names;
 use howdah_common::workflow::{Body, Parent, Purpose};
 use howdah_proto::model::JobStatus;
@@ -12,13 +13,45 @@ use super::ending::{Halt, Mishap};
 use super::flow::{Flow, Program};
 use super::submission;
 use crate::agenda::Task;
+use crate::jobs;
 use crate::messages::{Rejection, RejectionKind};
 use crate::records::JOBS;
-use crate::turn::{Outcome, refusal};
+use crate::turn::{Outcome, Turn, refusal};
 
 pub const SUB_WORKFLOW: &str = "sub-workflow";
 
+/// Gives the workflow's id. Nothing is written before a refusal.
+pub fn start_for_slot(turn: &mut Turn, properties: Configuration, coordinator: &str, number: u64) -> Outcome<String> {
+    start(turn, &properties, coordinator, record::Workflow { parent_slot: number, ..Default::default() })
+}
+
+fn start(turn: &mut Turn, properties: &Configuration, parent: &str, state: record::Workflow) -> Outcome<String> {
+    let prepared =
+        submission::prepare(turn, properties.resolved(turn.settings.max_substitutions)?, Purpose::Run, None)?;
+    let mut job = jobs::blank(turn, JobKind::Workflow)?;
+    jobs::adopt(turn, (parent, state.parent_slot), &mut job);
+    let mut child = Flow::new(turn, job, state);
+    child.adopt(prepared)?;
+    child.start(&format!("started by {}", child.job.parent_id))?;
+    child.close()
+}
+
+/// Gives the workflow's id. Nothing is written before a refusal.
+pub fn rerun_child(turn: &mut Turn, id: &str, properties: &Configuration, parent: &str) -> Outcome<String> {
+    let mut properties = properties.resolved(turn.settings.max_substitutions)?;
+    properties.set(names::SUB_WORKFLOW_RERUN, "true");
+    let found = Flow::edit(turn, id, |child| child.rerun(properties, &format!("rerun by {parent}")))?;
+    Ok(found.map(|()| id.to_owned()).ok_or_else(|| Rejection::no_such_job(Code::E0604, id))?)
+}
+
 impl Flow<'_, '_> {
+    pub fn wake_slot(&mut self) {
+        if self.state.parent_slot > 0 {
+            let job = JobId::split(&self.job.parent_id).0.to_string();
+            self.turn.wake(Task::Slot { job, number: self.state.parent_slot });
+        }
+    }
+
     pub fn start_child(&mut self, program: &Program, body: &Body, node: &mut record::Node) -> Result<(), Halt> {
         let properties = &program.captured.properties;
         let parent = Parent {
@@ -31,8 +64,11 @@ impl Flow<'_, '_> {
         };
         let given = body.child_properties(parent, self.turn.settings)?;
         let resumes = !node.external_id.is_empty() && properties.get_bool(names::RERUN_FAIL_NODES) == Some(true);
-        let started =
-            if resumes { self.rerun_child(&node.external_id, given) } else { self.submit_child(&node.name, given) };
+        let started = if resumes {
+            rerun_child(self.turn, &node.external_id, &given, &self.job.id)
+        } else {
+            self.submit_child(&node.name, given)
+        };
         node.external_id = refusal(started)?.map_err(|rejection| match rejection.kind {
             RejectionKind::Busy { .. } => Mishap::coded(Ending::Transient, "JA009", rejection),
             _ => Mishap::new(Ending::Error, "OozieClientException", rejection.to_string()),
@@ -40,27 +76,13 @@ impl Flow<'_, '_> {
         (node.tracker_uri, node.external_status) = ("local".to_owned(), JobStatus::Running.to_string());
         node.phase = Some(Phase::Delegated(record::node::Delegated {}));
         self.record(node, &format!("started the sub-workflow {}", node.external_id));
+        self.note_progress(node)?;
         Ok(self.announce(node)?)
     }
 
     fn submit_child(&mut self, node: &str, properties: Configuration) -> Outcome<String> {
-        let properties = properties.resolved(self.turn.settings.max_substitutions)?;
-        let prepared = submission::prepare(self.turn, properties, Purpose::Run)?;
-        let mut child = submission::create(self.turn, prepared, node)?;
-        child.start(&format!("started by {}@{node}", self.job.id))?;
-        let id = child.job.id.clone();
-        self.cascades.extend(child.save()?.1);
-        Ok(id)
-    }
-
-    fn rerun_child(&mut self, id: &str, mut properties: Configuration) -> Outcome<String> {
-        properties.set(names::SUB_WORKFLOW_RERUN, "true");
-        let properties = properties.resolved(self.turn.settings.max_substitutions)?;
-        let mut child = Flow::open(self.turn, id)?.ok_or_else(|| Rejection::no_such_job(Code::E0604, id))?;
-        child.rerun(properties, &format!("rerun by {}", self.job.id))?;
-        // This job is open, so what the child asks of it has to wait until it is stored.
-        self.cascades.extend(child.save()?.1);
-        Ok(id.to_owned())
+        let state = record::Workflow { parent_node: node.to_owned(), ..Default::default() };
+        start(self.turn, &properties, &self.job.id, state)
     }
 
     pub fn look_at_child(&mut self, mut node: record::Node) -> Outcome {

@@ -1,42 +1,46 @@
 //! What an operator can do to a workflow.
 
 use howdah_common::code::Code;
+use howdah_common::diagnostic::Diagnostic;
 use howdah_proto::api::{self, control_request::Operation};
 use howdah_proto::model::JobStatus;
 
 use super::flow::{Cascade, Flow};
 use crate::messages::Rejection;
-use crate::requests::given_properties;
-use crate::turn::{Outcome, Turn};
+use crate::records::SLAS;
+use crate::requests::{Caller, given_properties};
+use crate::sla;
+use crate::turn::{Outcome, Stop};
 
 /// As in Oozie, most operations that do not apply to the job's state do nothing, and succeed.
-pub fn control(turn: &mut Turn, request: &api::ControlRequest) -> Outcome<api::ControlReply> {
-    let Some(operation) = &request.operation else {
-        return Err(Rejection::invalid(Code::E0305, "the request names no operation that this release knows").into());
-    };
-    let by = |verb: &str| {
-        if request.user.is_empty() { format!("{verb} on request") } else { format!("{verb} by {}", request.user) }
-    };
-    let done = Flow::edit(turn, &request.job_id, |flow| match (operation, flow.job.status()) {
-        (Operation::Start(_), JobStatus::Prep) => flow.start(&by("started")),
+pub fn operate(flow: &mut Flow, operation: &Operation, caller: Caller) -> Outcome<api::ControlReply> {
+    match (operation, flow.job.status()) {
+        (Operation::Start(_), JobStatus::Prep) => flow.start(&caller.did("started")),
         (Operation::Start(_), JobStatus::Running) => {
             Err(Rejection::wrong_state(Code::E0801, format!("the workflow {} is already running", flow.job.id)).into())
         }
-        (Operation::Suspend(_), _) => flow.suspend_with_parent(&by("suspended")),
-        (Operation::Resume(_), JobStatus::Suspended) => flow.resume(&by("resumed")),
-        (Operation::Kill(_), _) => flow.end(JobStatus::Killed, &by("killed")),
+        (Operation::Start(_), _) => Ok(()),
+        (Operation::Suspend(_), _) => flow.suspend_with_parent(&caller.did("suspended")),
+        (Operation::Resume(_), _) => flow.resume(&caller.did("resumed")),
+        (Operation::Kill(_), _) => flow.end(JobStatus::Killed, &caller.did("killed")),
         (Operation::Rerun(rerun), _) => {
-            let user = if request.user.is_empty() { &flow.job.user } else { &request.user };
-            flow.rerun_alone(given_properties(flow.turn, user, &rerun.properties)?, &by("rerun"))
+            let given = given_properties(flow.turn, caller.or(&flow.job.user), &rerun.properties)?;
+            flow.rerun_alone(given, &caller.did("rerun"))
         }
-        (Operation::Start(_) | Operation::Resume(_), _) => Ok(()),
-    })?;
-    let code = match operation {
-        Operation::Kill(_) => Code::E0605,
-        Operation::Suspend(_) => Code::E0603,
-        _ => Code::E0604,
-    };
-    Ok(done.map(|()| api::ControlReply {}).ok_or_else(|| Rejection::no_such_job(code, &request.job_id))?)
+        (Operation::SetSla(request), _) => {
+            let (adjustment, job) = (sla::Adjustment::of(request, flow.turn.settings)?, &flow.job.id);
+            SLAS.all(flow.turn.records, job)?.iter().try_for_each(|sla| adjustment.apply(flow.turn, job, &sla.id))
+        }
+        (Operation::Change(_), _) => Err(for_coordinators(Code::E0604)),
+        (Operation::RerunSlots(_) | Operation::Update(_) | Operation::Ignore(_), _) => {
+            Err(for_coordinators(Code::E0302))
+        }
+    }?;
+    Ok(api::ControlReply::default())
+}
+
+fn for_coordinators(code: Code) -> Stop {
+    Diagnostic::error(code, "a workflow has no such operation").with_remedy("give a coordinator's id").into()
 }
 
 impl Flow<'_, '_> {
@@ -54,12 +58,15 @@ impl Flow<'_, '_> {
     pub fn suspend_with_parent(&mut self, cause: &str) -> Outcome {
         if self.job.status() == JobStatus::Running && !self.state.parent_node.is_empty() {
             let cause = format!("its sub-workflow {} was suspended", self.job.id);
-            self.cascades.push(Cascade::Suspend { job: self.job.parent_id.clone(), cause });
+            self.turn.cascades.push(Cascade::Suspend { job: self.job.parent_id.clone(), cause });
         }
         self.suspend(cause)
     }
 
-    fn resume(&mut self, cause: &str) -> Outcome {
+    pub fn resume(&mut self, cause: &str) -> Outcome {
+        if self.job.status() != JobStatus::Suspended {
+            return Ok(());
+        }
         self.set_status(JobStatus::Running, cause)?;
         self.wake_open_nodes()
     }

@@ -141,6 +141,10 @@ impl Flow<'_, '_> {
         let policy = if node.user_retry_doubles { RetryPolicy::Exponential } else { RetryPolicy::Periodic };
         let wait = Retries { interval, policy, ..self.turn.settings.user_retry }.wait(node.user_retries);
         node.user_retries += 1;
+        // As in Oozie, an action that failed while starting has no external status until it has ended.
+        if node.external_status == NodeStatus::Error.name() {
+            node.external_status.clear();
+        }
         if let Some(last) = node.tries.last_mut() {
             last.retried = true;
         }

@@ -11,13 +11,15 @@ use howdah_proto::record::{self, job::Detail, node::Phase};
 
 use crate::agenda::Task;
 use crate::cache::Captured;
-use crate::records::{JOBS, NODES};
+use crate::open::{Open, State};
+use crate::records::NODES;
 use crate::turn::{Outcome, Turn};
-use crate::{fleet, jobs, notifications};
+use crate::{fleet, jobs, notifications, sla};
 
-/// A change to another job that follows from a change to this one, in the same turn.
+/// A change to a workflow that follows from a change to another job, in the same turn.
 pub enum Cascade {
     Suspend { job: String, cause: String },
+    Resume { job: String, cause: String },
     Kill { job: String, cause: String },
 }
 
@@ -38,66 +40,31 @@ impl Program {
     }
 }
 
-pub struct Flow<'t, 'a> {
-    pub turn: &'t mut Turn<'a>,
-    /// Without its detail, which is `state`.
-    pub job: record::Job,
-    pub state: record::Workflow,
-    pub cascades: Vec<Cascade>,
-    before: Option<record::Job>,
+pub type Flow<'t, 'a> = Open<'t, 'a, record::Workflow>;
+
+impl State for record::Workflow {
+    fn from_detail(detail: Detail) -> Option<Self> {
+        if let Detail::Workflow(state) = detail { Some(state) } else { None }
+    }
+
+    fn into_detail(self) -> Detail {
+        Detail::Workflow(self)
+    }
 }
 
-impl<'t, 'a> Flow<'t, 'a> {
-    /// For a job that has not been stored yet.
-    pub fn new(turn: &'t mut Turn<'a>, job: record::Job, state: record::Workflow) -> Self {
-        Self { turn, job, state, cascades: Vec::new(), before: None }
+/// A loop, not recursion, because users choose how deep sub-workflows nest.
+pub fn cascade(turn: &mut Turn) -> Outcome {
+    while let Some(cascade) = turn.cascades.pop() {
+        match cascade {
+            Cascade::Suspend { job, cause } => Flow::edit(turn, &job, |flow| flow.suspend_with_parent(&cause)),
+            Cascade::Resume { job, cause } => Flow::edit(turn, &job, |flow| flow.resume(&cause)),
+            Cascade::Kill { job, cause } => Flow::edit(turn, &job, |flow| flow.end(JobStatus::Killed, &cause)),
+        }?;
     }
+    Ok(())
+}
 
-    pub fn open(turn: &'t mut Turn<'a>, id: &str) -> Outcome<Option<Self>> {
-        let Some(mut job) = JOBS.get(turn.records, id)? else { return Ok(None) };
-        let before = Some(job.clone());
-        let Some(Detail::Workflow(state)) = job.detail.take() else { return Ok(None) };
-        Ok(Some(Self { turn, job, state, cascades: Vec::new(), before }))
-    }
-
-    /// `None` if there is no such workflow.
-    pub fn edit<T>(
-        turn: &'t mut Turn<'a>,
-        id: &str,
-        change: impl FnOnce(&mut Self) -> Outcome<T>,
-    ) -> Outcome<Option<T>> {
-        let Some(mut flow) = Self::open(turn, id)? else { return Ok(None) };
-        let value = change(&mut flow)?;
-        flow.close()?;
-        Ok(Some(value))
-    }
-
-    /// Stores the job. Cascades run in a loop, because users choose how deep sub-workflows nest.
-    pub fn close(self) -> Outcome {
-        let (turn, mut cascades) = self.save()?;
-        while let Some(cascade) = cascades.pop() {
-            let (Cascade::Suspend { job, cause } | Cascade::Kill { job, cause }) = &cascade;
-            let Some(mut flow) = Flow::open(turn, job)? else { continue };
-            match cascade {
-                Cascade::Suspend { .. } => flow.suspend_with_parent(cause)?,
-                Cascade::Kill { .. } => flow.end(JobStatus::Killed, cause)?,
-            }
-            cascades.extend(flow.save()?.1);
-        }
-        Ok(())
-    }
-
-    /// Stores the job, and leaves its cascades to the caller.
-    pub fn save(mut self) -> Outcome<(&'t mut Turn<'a>, Vec<Cascade>)> {
-        self.job.detail = Some(Detail::Workflow(self.state));
-        jobs::save(self.turn, self.before.as_ref(), &mut self.job)?;
-        Ok((self.turn, self.cascades))
-    }
-
-    pub fn captured(&mut self) -> Outcome<Arc<Captured>> {
-        self.turn.cache.captured(self.turn.records, &self.job.id)
-    }
-
+impl Flow<'_, '_> {
     pub fn program(&mut self) -> Outcome<Program> {
         let captured = self.captured()?;
         Ok(Program { definition: self.turn.cache.stored_workflow(self.turn.records, &captured)?, captured })
@@ -134,6 +101,10 @@ impl<'t, 'a> Flow<'t, 'a> {
 
     pub fn set_status(&mut self, status: JobStatus, cause: &str) -> Outcome {
         jobs::set_status(self.turn, &mut self.job, status, cause);
+        self.wake_slot();
+        if self.state.has_slas {
+            sla::note(self.turn, &self.job.id, &self.job.id, status.name(), sla::Progress::of_job(status))?;
+        }
         // The parent hears of its child directly, and the URL that the child inherits is meant for the parent alone.
         if self.state.parent_node.is_empty() {
             let captured = self.captured()?;
@@ -157,6 +128,15 @@ impl<'t, 'a> Flow<'t, 'a> {
             error_message: node.error_message.clone(),
         };
         jobs::log(self.turn, &mut self.job, format!("{} {news}", node.name), Some(event::What::Node(changed)));
+    }
+
+    /// Tells the node's SLA of its status.
+    pub fn note_progress(&mut self, node: &record::Node) -> Outcome {
+        if !self.state.has_slas {
+            return Ok(());
+        }
+        let id = format!("{}@{}", self.job.id, node.name);
+        sla::note(self.turn, &self.job.id, &id, node.status().name(), sla::Progress::of_node(node.status()))
     }
 
     /// Announces what was last [recorded](Self::record) of the node.
@@ -189,6 +169,7 @@ impl<'t, 'a> Flow<'t, 'a> {
         // The log gets the whole message.
         super::ending::cut_message(node);
         self.record(node, &news);
+        self.note_progress(node)?;
         if node.skipped { Ok(()) } else { self.announce(node) }
     }
 
@@ -202,7 +183,7 @@ impl<'t, 'a> Flow<'t, 'a> {
                 Some(Phase::Dispatched(_)) => fleet::withdraw(self.turn, node.attempt_id())?,
                 Some(Phase::Delegated(_)) => {
                     let cause = format!("its parent {} is {status}", self.job.id);
-                    self.cascades.push(Cascade::Kill { job: node.external_id.clone(), cause });
+                    self.turn.cascades.push(Cascade::Kill { job: node.external_id.clone(), cause });
                 }
                 _ => {}
             }

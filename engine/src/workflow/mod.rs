@@ -21,8 +21,9 @@ use howdah_proto::model::JobStatus;
 use howdah_proto::record::node::Phase;
 use howdah_proto::worker::{self, Assignment};
 
-pub(crate) use self::control::control;
-use self::flow::Flow;
+pub(crate) use self::child::{rerun_child, start_for_slot};
+pub(crate) use self::control::operate;
+pub(crate) use self::flow::{Cascade, Flow, cascade};
 pub(crate) use self::submission::submit;
 use crate::fleet;
 use crate::turn::{Outcome, Turn};
@@ -49,7 +50,11 @@ pub(crate) fn advance(turn: &mut Turn, job: &str, run: u32, name: &str) -> Outco
 }
 
 pub(crate) fn recover(turn: &mut Turn, job: &str) -> Outcome {
-    Flow::edit(turn, job, Flow::wake_open_nodes).map(drop)
+    let wake = |flow: &mut Flow| {
+        flow.wake_slot();
+        flow.wake_open_nodes()
+    };
+    Flow::edit(turn, job, wake).map(drop)
 }
 
 /// Notes that an attempt goes to a worker now. False if it must not, because its job is suspended.

@@ -14,7 +14,7 @@ use super::child::SUB_WORKFLOW;
 use super::flow::Flow;
 use super::submission::prepare;
 use crate::messages::Rejection;
-use crate::records::NODES;
+use crate::records::{DEFINITIONS, NODES};
 use crate::turn::Outcome;
 
 impl Flow<'_, '_> {
@@ -43,7 +43,11 @@ impl Flow<'_, '_> {
         let nodes = NODES.all(self.turn.records, &self.job.id)?;
         let listed: BTreeSet<String> = properties.get_list(names::RERUN_SKIP_NODES).map(str::to_owned).collect();
         check_skippable(&listed, &nodes)?;
-        let prepared = prepare(self.turn, properties, Purpose::Rerun)?;
+        let captured = self.captured()?;
+        let stored =
+            || DEFINITIONS.get(self.turn.records, &captured.definition).map(|stored| stored.unwrap_or_default().xml);
+        let given_text = self.state.has_no_file.then(stored).transpose()?;
+        let prepared = prepare(self.turn, properties, Purpose::Rerun, given_text.as_deref())?;
 
         for mut node in nodes {
             node.skipped = if only_failed { node.status() == NodeStatus::Ok } else { listed.contains(&node.name) };

@@ -173,7 +173,7 @@ impl Scope for JobScope<'_, '_> {
     }
 
     fn hadoop_setting(&self, _cluster: &str, name: &str) -> Option<String> {
-        matches!(name, "fs.defaultFS" | "fs.default.name").then(|| self.turn.default_file_system().to_owned())
+        matches!(name, "fs.defaultFS" | "fs.default.name").then(|| self.turn.settings.default_file_system.clone())
     }
 
     fn file_fact(&self, question: &FileQuestion) -> FileAnswer {

@@ -9,6 +9,7 @@ use howdah_common::diagnostic::{Diagnostic, Diagnostics};
 use howdah_common::id::JobKind;
 use howdah_common::names;
 use howdah_common::workflow::{self as language, Admitted, Application, Definition, Purpose, Submission};
+use howdah_common::xml::Element;
 use howdah_proto::api::{self, submit_request::Mode};
 use howdah_proto::record;
 
@@ -16,8 +17,8 @@ use super::flow::Flow;
 use super::scope::JobScope;
 use crate::definitions::{self, unreadable};
 use crate::facts::About;
-use crate::jobs;
 use crate::turn::{Outcome, Stop, Turn};
+use crate::{jobs, sla};
 
 /// An application that has been read and admitted.
 pub struct Prepared {
@@ -28,28 +29,46 @@ pub struct Prepared {
     libraries: Vec<String>,
 }
 
-pub fn submit(turn: &mut Turn, properties: Configuration, mode: Mode) -> Outcome<api::SubmitReply> {
-    let prepared = prepare(turn, properties, if mode == Mode::DryRun { Purpose::DryRun } else { Purpose::Run })?;
+/// The definition, from a client that has no way to write it to the application path.
+const GENERATED_XML: &str = "oozie.jobs.api.generated.xml";
+
+pub fn submit(turn: &mut Turn, properties: Configuration, request: &api::SubmitRequest) -> Outcome<api::SubmitReply> {
+    let (mode, given_text) = (request.mode(), Some(request.definition.as_str()).filter(|text| !text.is_empty()));
+    let prepared =
+        prepare(turn, properties, if mode == Mode::DryRun { Purpose::DryRun } else { Purpose::Run }, given_text)?;
     let warnings = prepared.admitted.warnings.iter().map(ToString::to_string).collect();
     if mode == Mode::DryRun {
         dry_run(turn, &prepared)?;
         return Ok(api::SubmitReply { job_id: String::new(), dry_run: "OK".to_owned(), warnings });
     }
-    let mut flow = create(turn, prepared, "")?;
+    let mut job = jobs::blank(turn, JobKind::Workflow)?;
+    job.parent_id = prepared.admitted.properties.get(names::PARENT_ID).unwrap_or_default().to_owned();
+    let mut flow = Flow::new(turn, job, record::Workflow { has_no_file: given_text.is_some(), ..Default::default() });
+    flow.adopt(prepared)?;
     if mode == Mode::Start {
         flow.start("started at submission")?;
     }
-    let job_id = flow.job.id.clone();
-    flow.close()?;
-    Ok(api::SubmitReply { job_id, dry_run: String::new(), warnings })
+    Ok(api::SubmitReply { job_id: flow.close()?, dry_run: String::new(), warnings })
 }
 
-pub fn prepare(turn: &mut Turn, properties: Configuration, purpose: Purpose) -> Outcome<Prepared> {
+/// `given_text` takes the place of the definition's file.
+pub fn prepare(
+    turn: &mut Turn,
+    mut properties: Configuration,
+    purpose: Purpose,
+    given_text: Option<&str>,
+) -> Outcome<Prepared> {
     let user = properties.get(names::USER).unwrap_or_default().to_owned();
-    let application = Application::named(&properties, turn.default_file_system())?;
+    let application = Application::named(&properties, &turn.settings.default_file_system)?;
     let (file, default_paths) = (&application.file, application.default_files(&properties, purpose));
     // All three are asked before any is awaited. The libraries are asked again below, if the defaults add some.
-    let bytes = definitions::read(turn, &user, file, Code::E0307);
+    let generated = match properties.remove(GENERATED_XML) {
+        Some(xml) if turn.facts.status(&user, file)?.is_ok_and(|status| status.is_none()) => Some(xml),
+        _ => None,
+    };
+    let given_text = given_text.or(generated.as_deref()).map(str::as_bytes);
+    let bytes =
+        given_text.map_or_else(|| definitions::read(turn, &user, file, Code::E0307).map(|bytes| &bytes[..]), Ok);
     let defaults = definitions::read_present(turn, &user, &default_paths, Code::E0803);
     _ = list_libraries(turn, &user, &application.library_folders(&properties));
 
@@ -61,6 +80,10 @@ pub fn prepare(turn: &mut Turn, properties: Configuration, purpose: Purpose) -> 
     admitted.warnings.extend(decoded.warning);
     let listed = list_libraries(turn, &user, &application.library_folders(&admitted.properties))?;
     let libraries = Application::libraries(listed, &admitted.properties, turn.settings);
+    if let Some(xml) = generated.filter(|_| purpose != Purpose::DryRun) {
+        let written = turn.facts.files(&user, file, About::Creation(xml.into()))?;
+        written.map_err(|fault| Diagnostic::error(Code::E0307, format!("cannot write {fault}")))?;
+    }
     Ok(Prepared { application, definition, hash, admitted, libraries })
 }
 
@@ -73,24 +96,21 @@ fn list_libraries(turn: &Turn, user: &str, folders: &[String]) -> Outcome<Vec<St
     Ok(libraries)
 }
 
-/// A job in PREP. `parent_node` is the node that waits for it, if it is a sub-workflow.
-pub fn create<'t, 'a>(turn: &'t mut Turn<'a>, prepared: Prepared, parent_node: &str) -> Outcome<Flow<'t, 'a>> {
-    let job = jobs::blank(turn, JobKind::Workflow)?;
-    let mut flow = Flow::new(turn, job, record::Workflow { parent_node: parent_node.to_owned(), ..Default::default() });
-    flow.job.parent_id = prepared.admitted.properties.get(names::PARENT_ID).unwrap_or_default().to_owned();
-    flow.adopt(prepared)?;
-    Ok(flow)
-}
-
 impl Flow<'_, '_> {
     /// Makes the application this job's, at its submission or a rerun.
     pub fn adopt(&mut self, prepared: Prepared) -> Outcome {
         let Prepared { application, definition, hash, admitted, libraries } = prepared;
         jobs::describe(&mut self.job, admitted.name, &admitted.properties, names::APP_PATH);
         self.job.external_id = admitted.properties.get(names::EXTERNAL_ID).unwrap_or_default().to_owned();
-        let news = format!("read {} for {}", application.file, self.job.user);
-        for message in std::iter::once(news).chain(admitted.warnings.iter().map(ToString::to_string)) {
-            jobs::log(self.turn, &mut self.job, message, None);
+        jobs::log_reading(self.turn, &mut self.job, &application.file, &admitted.warnings);
+        self.state.has_slas |= !admitted.slas.is_empty();
+        for language::Sla { node, xml } in &admitted.slas {
+            let is_kept =
+                node.as_deref().map(|node| self.node(node)).transpose()?.flatten().is_some_and(|node| node.skipped);
+            if !is_kept {
+                let block = Element::parse(xml).map_err(|error| error.diagnostic(Code::E1007, &application.file))?;
+                sla::register(self.turn, sla::Subject::workflow(&self.job, node.as_deref()), &block)?;
+            }
         }
         let setup = record::Setup {
             definition: hash,
@@ -99,6 +119,7 @@ impl Flow<'_, '_> {
             properties: jobs::properties(&admitted.properties),
             action_defaults: jobs::properties(&admitted.action_defaults),
             libraries,
+            ..Default::default()
         };
         definitions::capture(self.turn, &self.job.id, definition.text(), &setup)
     }

@@ -98,7 +98,7 @@ impl<'a> Office<'a> {
                 _ = &mut deposed => return Err(Ending::Deposed("it is no longer the leader".into())),
                 () = &mut told_to_stop => return Err(Ending::ToldToStop),
                 _ = mailbox.recv_many(&mut mail, MAX_MAIL_PER_ROUND) => mail.drain(..).for_each(|mail| self.read(mail)),
-                Some(tried) = self.notifier.next_tried() => self.engine.accept(tried),
+                Some(tried) = self.notifier.next_tried() => self.engine.accept(tried, now()),
                 () = std::future::ready(()), if self.engine.has_work() => {}
                 () = tokio::time::sleep(pause) => {}
             }
@@ -121,7 +121,7 @@ impl<'a> Office<'a> {
         if let Input::WorkerLeft(session) = &input {
             self.sessions.remove(session);
         }
-        self.engine.accept(input);
+        self.engine.accept(input, now());
     }
 
     /// A decision without changes is committed too: that proves to its replies that this master still leads.
@@ -144,9 +144,10 @@ impl<'a> Office<'a> {
     /// A client or worker that has gone away learns the outcome when it asks again, so failed sends are dropped.
     fn start(&mut self, effect: Effect) {
         match effect {
-            Effect::Reply(ticket, reply) => _ = self.replies.remove(&ticket).map(|client| client.send(reply)),
-            Effect::Tell(session, order) => _ = self.sessions.get(&session).map(|worker| worker.send(*order)),
+            Effect::Reply(ticket, reply) => _ = self.replies.remove(&ticket).map(|client| client.send(reply).is_ok()),
+            Effect::Tell(session, order) => _ = self.sessions.get(&session).map(|worker| worker.send(*order).is_ok()),
             Effect::Notify(notification) => self.notifier.start(notification),
+            Effect::Ask(ask) => probes::start(self.seat.files.clone(), ask, self.inbox.clone()),
             Effect::Alert(message) => tracing::error!("{message}"),
         }
     }

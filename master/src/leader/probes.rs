@@ -19,11 +19,13 @@ pub fn start(files: FileSystems, ask: Ask, inbox: Inbox) {
 async fn look(files: &FileSystems, question: &Question) -> Result<Fact, Error> {
     let path = files.qualify(&Uri::parse(&question.path)?);
     let system = files.open(&path, &question.user)?;
-    let found = match question.about {
+    let found = match &question.about {
+        About::Removal => system.delete(&path).await.map(|()| Vec::new())?,
+        About::Creation(content) => system.write(&path, content.clone()).await.map(|()| Vec::new())?,
         About::Status => Vec::from_iter(system.find(&path).await?),
         About::Matches => glob(&*system, &path, MAX_GLOB_MATCHES).await?,
         About::Children => if_present(system.list(&path).await)?.unwrap_or_default(),
-        About::Content { max_bytes } => return if_present(system.read(&path, max_bytes).await).map(Fact::Content),
+        About::Content { max_bytes } => return if_present(system.read(&path, *max_bytes).await).map(Fact::Content),
     };
     Ok(Fact::Files(found.iter().map(status).collect()))
 }

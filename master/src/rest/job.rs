@@ -64,7 +64,7 @@ pub fn plain_operation(action: &str) -> Option<Operation> {
         "start" => Some(Operation::Start(Start {})),
         "suspend" => Some(Operation::Suspend(Suspend {})),
         "resume" => Some(Operation::Resume(Resume {})),
-        "kill" => Some(Operation::Kill(Kill {})),
+        "kill" => Some(Operation::Kill(Kill::default())),
         _ => None,
     }
 }
@@ -81,7 +81,13 @@ fn not_served(parameter: &str, value: &str) -> Failure {
 }
 
 async fn get(call: &Call, id: &str, page: Page) -> Result<Job, Failure> {
-    let request = GetJobRequest { user: call.user.clone(), id: id.into(), skip: page.skip, limit: page.limit };
+    let request = GetJobRequest {
+        user: call.user.clone(),
+        id: id.into(),
+        skip: page.skip,
+        limit: page.limit,
+        ..Default::default()
+    };
     Ok(call.jobs.get_job(Request::new(request)).await?.into_inner())
 }
 

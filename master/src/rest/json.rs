@@ -15,7 +15,7 @@ pub fn reply(body: &Value) -> Response {
 pub fn nodes(job: &Job) -> &[Node] {
     match &job.detail {
         Some(Detail::Workflow(workflow)) => &workflow.nodes,
-        None => &[],
+        _ => &[],
     }
 }
 
@@ -94,7 +94,7 @@ impl View {
             "user": job.user,
             "group": text(&job.acl),
             "acl": text(&job.acl),
-            "run": job.detail.as_ref().map_or(0, |Detail::Workflow(workflow)| workflow.run),
+            "run": if let Some(Detail::Workflow(workflow)) = &job.detail { workflow.run } else { 0 },
             "createdTime": self.zone.format(job.created_time),
             "startTime": self.date(job.start_time),
             "endTime": self.date(job.end_time),

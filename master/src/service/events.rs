@@ -1,13 +1,14 @@
 //! Streams a job's log from the local store, as it grows.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use howdah_engine::views;
+use howdah_engine::views::Reading;
 use howdah_proto::api::ReadEventsRequest;
 use howdah_proto::model::Event;
 use tonic::Status;
 use tonic::codegen::BoxStream;
 
 use super::{Service, unavailable};
+use crate::leader::now;
 
 struct Cursor {
     service: Service,
@@ -26,7 +27,7 @@ pub async fn stream(service: Service, request: ReadEventsRequest) -> Result<BoxS
 impl Cursor {
     async fn read(&mut self) -> Result<Vec<Event>, Status> {
         let (job, after) = (self.request.job_id.clone(), self.request.after);
-        let page = self.service.read(move |records| views::events(records, &job, after)).await?;
+        let page = self.service.read(move |records| records.events(&job, after)).await?;
         self.request.after = page.events.last().map_or(after, |event| event.sequence);
         self.finished = page.is_last_page && (page.job_has_ended || !self.request.follow);
         Ok(page.events)
@@ -49,7 +50,10 @@ impl Cursor {
         let (mut applied, mut leadership) = (store.applied(), self.service.consensus.leadership());
         loop {
             let records = store.read().map_err(unavailable)?;
-            if views::has_news(&records, &self.request.job_id, self.request.after).map_err(unavailable)? {
+            if Reading::new(&records, &self.service.settings, now())
+                .has_news(&self.request.job_id, self.request.after)
+                .map_err(unavailable)?
+            {
                 return Ok(());
             }
             drop(records);

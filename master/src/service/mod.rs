@@ -4,13 +4,17 @@
 mod events;
 mod output;
 mod routing;
+mod validation;
 mod workers;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use howdah_common::code::Code;
-use howdah_engine::views::{self, ViewError};
+use howdah_common::settings::Settings;
+use howdah_engine::views::{Reading, ViewError};
 use howdah_engine::{Rejection, RejectionKind, Reply};
+use howdah_filesystems::FileSystems;
 use howdah_proto::api::{self, Refusal, jobs_server::Jobs};
 use howdah_proto::model::Event;
 use tonic::codegen::BoxStream;
@@ -21,33 +25,36 @@ use self::routing::Router;
 use crate::Options;
 use crate::consensus::{Consensus, Leadership};
 use crate::leader::{Leader, now};
-use crate::store::Reader;
 
 #[derive(Clone)]
 pub struct Service {
     id: u64,
-    address: String,
+    masters: Arc<BTreeMap<u64, String>>,
     consensus: Consensus,
     leader: Leader,
     router: Arc<Router>,
     links: Arc<Links>,
+    settings: Arc<Settings>,
+    files: FileSystems,
 }
 
 impl Service {
-    pub fn new(options: &Options, consensus: Consensus, leader: Leader) -> Self {
+    pub fn new(options: &Options, consensus: Consensus, leader: Leader, files: FileSystems) -> Self {
         let router = Arc::new(Router::new(&options.peers, &consensus, &leader));
-        let address = options.peers.get(&options.id).cloned().unwrap_or_default();
-        Self { id: options.id, address, consensus, leader, router, links: Arc::default() }
+        let (masters, settings) = (Arc::new(options.peers.clone()), Arc::new(options.settings.clone()));
+        Self { id: options.id, masters, consensus, leader, router, links: Arc::default(), settings, files }
     }
 
     /// Reads after every write that any master has acknowledged.
     async fn read<T: Send + 'static>(
         &self,
-        view: impl FnOnce(&Reader) -> Result<T, ViewError> + Send + 'static,
+        view: impl FnOnce(Reading) -> Result<T, ViewError> + Send + 'static,
     ) -> Result<T, Status> {
         self.consensus.read_barrier().await.map_err(unavailable)?;
-        let store = self.consensus.store().clone();
-        let read = tokio::task::spawn_blocking(move || view(&store.read().map_err(|e| ViewError::Storage(e.into()))?));
+        let (store, settings) = (self.consensus.store().clone(), self.settings.clone());
+        let read = tokio::task::spawn_blocking(move || {
+            view(Reading::new(&store.read().map_err(|error| ViewError::Storage(error.into()))?, &settings, now()))
+        });
         match read.await.map_err(unavailable)? {
             Ok(value) => Ok(value),
             Err(ViewError::Rejected(rejection)) => Err(refused(rejection)),
@@ -58,6 +65,10 @@ impl Service {
 
 fn unavailable(cause: impl ToString) -> Status {
     Refusal::new(Code::E0603.as_str(), cause.to_string()).into_status(tonic::Code::Unavailable)
+}
+
+fn misanswered() -> Status {
+    Status::internal("the request got the reply to another kind of request")
 }
 
 fn refused(rejection: Rejection) -> Status {
@@ -82,30 +93,30 @@ impl Jobs for Service {
     async fn submit(&self, request: Request<api::SubmitRequest>) -> Result<Response<api::SubmitReply>, Status> {
         match self.router.send(request.map(howdah_engine::Request::Submit)).await? {
             Reply::Submit(reply) => Ok(Response::new(reply)),
-            Reply::Control(_) => Err(Status::internal("a submission got the reply to another request")),
+            _ => Err(misanswered()),
         }
     }
 
     async fn control(&self, request: Request<api::ControlRequest>) -> Result<Response<api::ControlReply>, Status> {
         match self.router.send(request.map(howdah_engine::Request::Control)).await? {
             Reply::Control(reply) => Ok(Response::new(reply)),
-            Reply::Submit(_) => Err(Status::internal("an operation got the reply to another request")),
+            _ => Err(misanswered()),
         }
     }
 
     async fn get_job(&self, request: Request<api::GetJobRequest>) -> Result<Response<api::Job>, Status> {
-        self.read(move |records| views::job(records, request.get_ref())).await.map(Response::new)
+        self.read(move |records| records.job(request.get_ref())).await.map(Response::new)
     }
 
     async fn get_definition(
         &self,
         request: Request<api::GetDefinitionRequest>,
     ) -> Result<Response<api::Definition>, Status> {
-        self.read(move |records| views::definition(records, &request.get_ref().job_id)).await.map(Response::new)
+        self.read(move |records| records.definition(&request.get_ref().job_id)).await.map(Response::new)
     }
 
     async fn list_jobs(&self, request: Request<api::ListJobsRequest>) -> Result<Response<api::JobList>, Status> {
-        self.read(move |records| views::list(records, request.get_ref(), now())).await.map(Response::new)
+        self.read(move |records| records.list(request.get_ref())).await.map(Response::new)
     }
 
     async fn read_events(
@@ -122,13 +133,51 @@ impl Jobs for Service {
         output::stream(self.clone(), request.into_inner()).await.map(Response::new)
     }
 
+    async fn list_bundle_slots(
+        &self,
+        request: Request<api::ListBundleSlotsRequest>,
+    ) -> Result<Response<api::BundleSlotList>, Status> {
+        self.read(move |records| records.bundle_slots(request.get_ref())).await.map(Response::new)
+    }
+
+    async fn list_slas(&self, request: Request<api::ListSlasRequest>) -> Result<Response<api::SlaList>, Status> {
+        self.read(move |records| records.slas(request.get_ref())).await.map(Response::new)
+    }
+
+    async fn list_sla_events(
+        &self,
+        request: Request<api::ListSlaEventsRequest>,
+    ) -> Result<Response<api::SlaEventList>, Status> {
+        self.read(move |records| records.sla_events(request.get_ref())).await.map(Response::new)
+    }
+
+    async fn validate(&self, request: Request<api::ValidateRequest>) -> Result<Response<api::ValidateReply>, Status> {
+        let verdict = validation::validate(&self.files, &self.settings, request.into_inner()).await;
+        verdict.map(|()| Response::new(api::ValidateReply {})).map_err(|problems| refused(problems.into()))
+    }
+
+    async fn get_overview(&self, _: Request<api::GetOverviewRequest>) -> Result<Response<api::Overview>, Status> {
+        self.read(|records| Ok(records.overview()?)).await.map(Response::new)
+    }
+
+    async fn administer(
+        &self,
+        request: Request<api::AdministerRequest>,
+    ) -> Result<Response<api::AdministerReply>, Status> {
+        match self.router.send(request.map(howdah_engine::Request::Administer)).await? {
+            Reply::Administer(reply) => Ok(Response::new(reply)),
+            _ => Err(misanswered()),
+        }
+    }
+
     async fn get_status(&self, _: Request<api::GetStatusRequest>) -> Result<Response<api::ClusterStatus>, Status> {
         let (leader_id, leader_address) = match self.consensus.leadership().borrow().clone() {
-            Leadership::Leading { .. } => (Some(self.id), self.address.clone()),
+            Leadership::Leading { .. } => (Some(self.id), self.masters.get(&self.id).cloned().unwrap_or_default()),
             Leadership::Following { id, address } => (Some(id), address),
             Leadership::Unknown => (None, String::new()),
         };
         let version = env!("CARGO_PKG_VERSION").to_owned();
-        Ok(Response::new(api::ClusterStatus { master_id: self.id, version, leader_id, leader_address }))
+        let masters = (*self.masters).clone().into_iter().collect();
+        Ok(Response::new(api::ClusterStatus { master_id: self.id, version, leader_id, leader_address, masters }))
     }
 }

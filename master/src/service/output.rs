@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::stream;
-use howdah_engine::views::{self, Whereabouts};
+use howdah_engine::views::Whereabouts;
 use howdah_proto::api::{OutputChunk, ReadOutputRequest};
 use howdah_proto::record::Placement;
 use howdah_proto::worker::{OutputAnswer, OutputMessage, OutputQuery, output_message};
@@ -104,7 +104,7 @@ pub async fn stream(service: Service, request: ReadOutputRequest) -> Result<BoxS
 
 async fn locate(service: &Service, request: &ReadOutputRequest) -> Result<Whereabouts, Status> {
     let attempt = request.attempt_id.clone();
-    service.read(move |records| views::whereabouts(records, &attempt)).await
+    service.read(move |records| records.whereabouts(&attempt)).await
 }
 
 impl Cursor {

@@ -82,6 +82,9 @@ impl Router {
         let mut client = self.masters.get(&leader)?.clone();
         let answer = match request {
             Request::Submit(body) => client.submit(marked(body)).await.map(|reply| Reply::Submit(reply.into_inner())),
+            Request::Administer(body) => {
+                client.administer(marked(body)).await.map(|reply| Reply::Administer(reply.into_inner()))
+            }
             Request::Control(body) => {
                 client.control(marked(body)).await.map(|reply| Reply::Control(reply.into_inner()))
             }
