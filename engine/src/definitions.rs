@@ -21,6 +21,8 @@ use crate::turn::{Outcome, Stop, Turn};
 /// For `config-default.xml`, `job-xml` and their like.
 pub const MAX_CONFIGURATION_BYTES: u64 = 10 << 20;
 
+const ABSENT: &str = "check the path; one that does not end in .xml is taken for the application's folder";
+
 pub fn hash(text: &str) -> Bytes {
     Bytes::copy_from_slice(&Sha256::digest(text))
 }
@@ -43,7 +45,7 @@ pub fn unreadable(fault: &FileFault, code: Code) -> Stop {
 pub fn read<'a>(turn: &Turn<'a>, user: &str, file: &str, missing: Code) -> Outcome<&'a Bytes> {
     match turn.facts.content(user, file, turn.settings.max_definition_bytes as u64)? {
         Ok(Some(bytes)) => Ok(bytes),
-        Ok(None) => Err(Diagnostic::error(missing, "the file does not exist").in_file(file).into()),
+        Ok(None) => Err(Diagnostic::error(missing, "the file does not exist").in_file(file).with_remedy(ABSENT).into()),
         Err(fault) if fault.kind == FaultKind::TooLarge => Err(unreadable(&fault, Code::E0736)),
         Err(fault) => Err(unreadable(&fault, missing)),
     }

@@ -43,6 +43,7 @@ pub struct Engine {
     deferred_sealed: Vec<Task>,
     /// Safe mode, as it was when [`Self::work`] last looked.
     launches_nothing: bool,
+    pub(crate) turns_per_call: usize,
 }
 
 /// Fails if a newer release has started to use records that this one does not know.
@@ -88,6 +89,7 @@ impl Engine {
             deferred,
             deferred_sealed,
             launches_nothing: false,
+            turns_per_call: MAX_TURNS_PER_CALL,
         })
     }
 
@@ -112,7 +114,7 @@ impl Engine {
     /// Decides a bounded amount. Call it again while [`Self::has_work`].
     pub fn work(&mut self, now: Timestamp) -> Result<(), StorageFault> {
         self.agenda.fire_timers(now);
-        for _ in 0..MAX_TURNS_PER_CALL {
+        for _ in 0..self.turns_per_call {
             let Some((work, facts)) = (!self.is_full()).then(|| self.agenda.pop()).flatten() else { break };
             self.perform(now, work, facts)?;
         }
@@ -120,7 +122,7 @@ impl Engine {
             && CLUSTER.get(&self.records, ())?.is_some_and(|cluster| cluster.mode() == SystemMode::Safemode);
         // Last, so that nothing is launched that the work above was about to kill. And even when the decision is
         // full, so that a flood of other work cannot leave the workers idle.
-        for _ in 0..MAX_TURNS_PER_CALL {
+        for _ in 0..self.turns_per_call {
             let Some(offer) = (!self.launches_nothing).then(|| self.fleet.next_offer()).flatten() else { break };
             let outcome = self.turn(now, &Facts::default(), |turn, fleet| fleet::assign(turn, fleet, &offer));
             self.contain(now, Some(&Task::Recover { job: offer.job().to_owned() }), outcome.map(drop))?;

@@ -10,7 +10,7 @@ use howdah_proto::record::Slot;
 
 use super::roster::Roster;
 use super::slots::{self, Stage};
-use crate::messages::Rejection;
+use crate::messages::{Rejection, RejectionKind};
 use crate::records::Order;
 use crate::sla;
 use crate::turn::Outcome;
@@ -86,17 +86,22 @@ impl Roster<'_, '_> {
         use JobStatus::{Failed, Ignored, Killed, Running};
         let (id, status) = (&self.job.id, self.job.status());
         let is_only_status = *change == Change { status: change.status, ..Change::default() };
+        let refuse = |message, remedy| {
+            let problem = Diagnostic::error(Code::E1015, message).with_remedy(remedy);
+            Err(Rejection { kind: RejectionKind::WrongState, problems: problem.into() })
+        };
         match (change.status, status) {
             (_, Killed | Ignored) if !is_only_status => {
                 Err(Rejection::wrong_state(Code::E1016, format!("{id} is {status}")))
             }
             (Some(_), _) if self.state.is_killing => {
-                Err(Rejection::wrong_state(Code::E1015, format!("{id} is still being killed")))
+                refuse(format!("{id} is still being killed"), "try again in a moment")
             }
             (None, _) | (Some(_), Failed | Killed) | (Some(Running), Ignored) => Ok(()),
-            (Some(wanted), _) => {
-                Err(Rejection::wrong_state(Code::E1015, format!("{id} is {status}, and cannot become {wanted}")))
-            }
+            (Some(wanted), _) => refuse(
+                format!("{id} is {status}, and cannot become {wanted}"),
+                "only a FAILED, KILLED or IGNORED job changes its status",
+            ),
         }
     }
 

@@ -14,7 +14,7 @@ mod slot;
 pub(crate) mod slots;
 mod submission;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod trim;
 
 use howdah_common::diagnostic::Diagnostics;

@@ -18,7 +18,7 @@ use crate::records::{EVENTS, JOBS};
 use crate::{Effect, Engine, Input, Rejection, Reply, Request, SessionId, Ticket};
 
 /// 2024-01-01T00:00Z
-const EPOCH: Timestamp = Timestamp::from_millis(1_704_067_200_000);
+pub const EPOCH: Timestamp = Timestamp::from_millis(1_704_067_200_000);
 
 /// A cluster of one master and one worker, whose attempts end when the test says so.
 pub struct Rig {
@@ -32,8 +32,10 @@ pub struct Rig {
     /// Every attempt that the worker has launched.
     pub launched: Vec<worker::Assignment>,
     pub slots: u32,
-    /// While set, decisions are lost and not committed, as when a leader is cut off.
-    pub is_cut_off: bool,
+    /// How many more decisions are committed. Later ones are lost, as when a leader is cut off.
+    pub commits_left: usize,
+    /// The most turns in one decision. A small number puts the end of a commit between any two of them.
+    pub batch_turns: usize,
     pub settings: Arc<Settings>,
     engine: Engine,
     session: Option<SessionId>,
@@ -56,7 +58,8 @@ impl Rig {
             held: BTreeMap::new(),
             launched: Vec::new(),
             slots: 2,
-            is_cut_off: false,
+            commits_left: usize::MAX,
+            batch_turns: 256,
             session: None,
             sessions: 0,
             unreleased: BTreeMap::new(),
@@ -111,10 +114,17 @@ impl Rig {
 
     /// A new leader takes over, with nothing but what was committed.
     pub fn fail_over(&mut self) {
-        self.is_cut_off = false;
+        self.commits_left = usize::MAX;
         self.engine = Engine::take_office(Box::new(self.stored.clone()), self.settings.clone(), self.now).unwrap();
         self.session = None;
         self.settle();
+    }
+
+    /// Time passes with no leader at all.
+    pub fn stop_until(&mut self, end: Timestamp) {
+        self.now = end;
+        self.fail_over();
+        self.connect();
     }
 
     pub fn advance_to(&mut self, end: Timestamp) {
@@ -144,6 +154,7 @@ impl Rig {
     }
 
     fn settle(&mut self) {
+        self.engine.turns_per_call = self.batch_turns;
         loop {
             self.engine.work(self.now).unwrap();
             let asks = self.engine.take_asks();
@@ -155,7 +166,8 @@ impl Rig {
             for ask in asks {
                 self.engine.accept(Input::Answer(ask.id, self.files.answer(&ask.question)), self.now);
             }
-            if let Some(decision) = decision.filter(|_| !self.is_cut_off) {
+            if let Some(decision) = decision.filter(|_| self.commits_left > 0) {
+                self.commits_left -= 1;
                 let jobs: BTreeSet<_> = decision.changes.iter().filter_map(Memory::job_of).collect();
                 self.stored.apply(decision.changes);
                 self.engine.committed(Box::new(self.stored.clone()));

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use howdah_proto::api::control_request::{self as control, Operation};
-use howdah_proto::api::{self, submit_request::Mode};
-use howdah_proto::model::Property;
+use howdah_proto::api::control_request::{self as control, Operation, set_sla::Change as SlaChange};
+use howdah_proto::api::{self, job::Detail, submit_request::Mode};
+use howdah_proto::model::{Property, SystemMode};
 use howdah_proto::worker::{self, outcome::Ending};
 
 use super::Rig;
@@ -30,6 +30,24 @@ impl Rig {
         views::Reading::new(&self.stored, &self.settings, self.now)
     }
 
+    /// Such as `RUNNING: SUCCEEDED WAITING`. A bundle shows its coordinators.
+    fn slots_of(&self, job: &str) -> String {
+        let view = self.reading().job(&api::GetJobRequest { id: job.into(), ..Default::default() }).unwrap();
+        let parts: Vec<_> = match view.detail.clone().unwrap() {
+            Detail::Coordinator(shown) => shown.slots.iter().map(|slot| slot.status().name()).collect(),
+            Detail::Bundle(shown) => shown.coordinators.iter().map(|member| member.status().name()).collect(),
+            Detail::Workflow(shown) => shown.nodes.iter().map(|node| node.status().name()).collect(),
+        };
+        format!("{}: {}", view.status(), parts.join(" ")).trim_end().to_owned()
+    }
+
+    /// Like [`Self::play`], without the jobs' logs.
+    pub fn ask(&mut self, script: &str) -> String {
+        let trace = self.play(script);
+        let is_logged = |line: &str| self.names().iter().any(|(_, name)| line.split(' ').nth(1) == Some(name));
+        trace.lines().filter(|line| !is_logged(line)).map(|line| format!("{line}\n")).collect()
+    }
+
     fn names(&self) -> Vec<(String, String)> {
         let name = |job: &howdah_proto::record::Job| format!("{}{}", &job.id[job.id.len() - 1..], job.sequence);
         self.jobs().iter().map(|job| (job.id.clone(), name(job))).collect()
@@ -40,6 +58,41 @@ impl Rig {
             ("run", _) => self.submit(Mode::Start, words),
             ("submit", _) => self.submit(Mode::Submit, words),
             ("dryrun", _) => self.submit(Mode::DryRun, words),
+            ("coordinator", _) => self.submit(Mode::Submit, &[words, &["oozie.coord.application.path=/c"]].concat()),
+            ("bundle", _) => self.submit(Mode::Submit, &[words, &["oozie.bundle.application.path=/b"]].concat()),
+            ("change", _) => self.control(job, Operation::Change(control::Change { value: words.join(";") })),
+            ("update", _) => self.control(
+                job,
+                Operation::Update(control::Update { properties: properties(words), ..Default::default() }),
+            ),
+            ("kill", [slots]) => self.control(job, Operation::Kill(control::Kill { scope: scope(slots) })),
+            ("ignore", [slots]) => self.control(job, Operation::Ignore(control::Ignore { scope: scope(slots) })),
+            ("again", [slots, flags @ ..]) => {
+                let [refresh, keep_outputs, failed_nodes] =
+                    ["refresh", "nocleanup", "failed"].map(|flag| flags.contains(&flag));
+                let rerun = control::RerunSlots {
+                    scope: scope(slots),
+                    refresh,
+                    keep_outputs,
+                    failed_nodes,
+                    ..Default::default()
+                };
+                self.control(job, Operation::RerunSlots(rerun));
+            }
+            ("sla", [change]) => {
+                let change =
+                    Some(change.parse().map_or_else(|_| SlaChange::Limits(change.to_string()), SlaChange::Alerts));
+                self.control(job, Operation::SetSla(control::SetSla { change, ..Default::default() }));
+            }
+            ("mode", [mode]) => {
+                let mode = SystemMode::from_str_name(&format!("SYSTEM_MODE_{mode}")).unwrap();
+                let operation = Some(api::administer_request::Operation::SetMode(mode.into()));
+                self.trace_reply(Request::Administer(api::AdministerRequest { operation, ..Default::default() }));
+            }
+            ("slots", []) => {
+                let line = self.slots_of(&job);
+                self.note(&line);
+            }
             ("start", []) => self.control(job, Operation::Start(control::Start {})),
             ("suspend", []) => self.control(job, Operation::Suspend(control::Suspend {})),
             ("resume", []) => self.control(job, Operation::Resume(control::Resume {})),
@@ -51,10 +104,13 @@ impl Rig {
             ("transient", [node, code]) => self.finish(node, Ending::Transient, code, None),
             ("fatal", [node, code]) => self.finish(node, Ending::Failed, code, None),
             ("wait", [seconds]) => self.advance_to(self.now + Duration::from_secs(seconds.parse().unwrap())),
+            ("outage", [seconds]) => self.stop_until(self.now + Duration::from_secs(seconds.parse().unwrap())),
             ("touch", [path]) => drop(self.files.contents.insert(path.to_string(), String::new())),
+            ("remove", [path]) => drop(self.files.contents.remove(*path)),
             ("hang", [path]) => self.files.unreachable = Some(path.to_string()),
             ("unhang", []) => self.files.unreachable = None,
-            ("cutoff", []) => self.is_cut_off = true,
+            ("cutoff", []) => self.commits_left = 0,
+            ("cutoff", [commits]) => self.commits_left = commits.parse().unwrap(),
             ("failover", []) => self.fail_over(),
             ("connect", []) => self.connect(),
             ("disconnect", []) => self.disconnect(),
@@ -109,4 +165,9 @@ impl Rig {
 
 fn properties(words: &[&str]) -> Vec<Property> {
     words.iter().filter_map(|word| word.split_once('=')).map(|(name, value)| Property::new(name, value)).collect()
+}
+
+fn scope(text: &str) -> Option<api::Scope> {
+    let by = if text.contains('T') { api::scope::By::Dates } else { api::scope::By::Numbers };
+    Some(api::Scope { by: Some(by(text.to_owned())) })
 }

@@ -32,7 +32,8 @@ fn start(turn: &mut Turn, properties: &Configuration, parent: &str, state: recor
     jobs::adopt(turn, (parent, state.parent_slot), &mut job);
     let mut child = Flow::new(turn, job, state);
     child.adopt(prepared)?;
-    child.start(&format!("started by {}", child.job.parent_id))?;
+    let node = Some(&child.state.parent_node).filter(|node| !node.is_empty()).map(|node| format!("@{node}"));
+    child.start(&format!("started by {}{}", child.job.parent_id, node.unwrap_or_default()))?;
     child.close()
 }
 

@@ -13,7 +13,7 @@ mod rerun;
 mod scope;
 mod submission;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use howdah_common::diagnostic::Diagnostics;
 use howdah_common::time::Timestamp;

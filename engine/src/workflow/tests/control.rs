@@ -2,7 +2,11 @@
 
 use expect_test::expect;
 
+use howdah_proto::api::SubmitRequest;
+use howdah_proto::model::Property;
+
 use super::{check, rig};
+use crate::Request;
 
 const CHAIN: &str = "shell a b fail; shell b end fail";
 
@@ -187,4 +191,30 @@ fn a_rerun_of_failed_nodes_reruns_the_same_child() {
             00:00 W2 the job is SUCCEEDED: it reached end
         "#]],
     );
+}
+
+#[test]
+fn safe_mode_refuses_changes_and_launches_nothing() {
+    check(
+        CHAIN,
+        "run; quiet; mode SAFEMODE; kill; ok a; why; mode NORMAL",
+        expect![[r#"
+        00:00 refused: E0002 the system is in safe mode, and takes no changes; wait until an administrator sets the system mode back to NORMAL
+        00:00 W1 a ended OK, and leads to b
+        00:00 why: b is queued, and starts when the system leaves safe mode
+        00:00 W1 b runs on edge, as attempt W1.2
+    "#]],
+    );
+}
+
+#[test]
+fn a_definition_in_the_properties_is_written_where_there_is_none() {
+    let mut rig = rig("");
+    let properties =
+        [("oozie.wf.application.path", "/new"), ("oozie.jobs.api.generated.xml", &super::definition(CHAIN))];
+    let properties = properties.map(|(name, value)| Property::new(name, value)).to_vec();
+    rig.request(Request::Submit(SubmitRequest { user: "alice".into(), properties, ..Default::default() }))
+        .unwrap()
+        .unwrap();
+    assert_eq!(rig.files.contents["/new/workflow.xml"], super::definition(CHAIN));
 }

@@ -93,11 +93,12 @@ fn whatever_fails_when_each_attempt_is_launched_once_and_the_job_ends() {
     let mut failovers = 0;
     for seed in 0..60 {
         let (mut random, mut rig) = (fastrand::Rng::with_seed(seed), rig(apps));
+        rig.batch_turns = random.usize(1..4);
         rig.play("run");
         while !rig.jobs()[0].status().has_ended() {
             let node = random.choice(rig.running()).map(|attempt| attempt.node);
             let step = match (random.u8(..10), node) {
-                (0, _) => "cutoff".to_owned(),
+                (0, _) => format!("cutoff {}", random.u8(..6)),
                 (1, _) => "disconnect".to_owned(),
                 (2, _) => "suspend".to_owned(),
                 (3 | 4, Some(node)) => format!("error {node} JA018"),

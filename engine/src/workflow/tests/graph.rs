@@ -102,22 +102,22 @@ fn a_sub_workflow_ends_its_node() {
         "sub s end fail /child --- shell c end fail",
         "run; why; error c 1",
         expect![[r#"
-        00:00 W1 read file:///app/workflow.xml for alice
-        00:00 W1 the job is RUNNING: started at submission
-        00:00 W1 :start: ended OK, and leads to s
-        00:00 W1 s started the sub-workflow W2
-        00:00 W2 read file:///child/workflow.xml for alice
-        00:00 W2 the job is RUNNING: started by W1@s
-        00:00 W2 :start: ended OK, and leads to c
-        00:00 W2 c runs on edge, as attempt W2.1
-        00:00 why: s waits for the sub-workflow W2, which is RUNNING
-        00:00 W1 s ended ERROR, and leads to fail: W2 is KILLED
-        00:00 W1 fail ended OK: s went wrong
-        00:00 W1 the job is KILLED: it reached the kill node fail
-        00:00 W2 c ended ERROR, and leads to fail: 1
-        00:00 W2 fail ended OK: c went wrong
-        00:00 W2 the job is KILLED: it reached the kill node fail
-    "#]],
+            00:00 W1 read file:///app/workflow.xml for alice
+            00:00 W1 the job is RUNNING: started at submission
+            00:00 W1 :start: ended OK, and leads to s
+            00:00 W1 s started the sub-workflow W2
+            00:00 W2 read file:///child/workflow.xml for alice
+            00:00 W2 the job is RUNNING: started by W1@s
+            00:00 W2 :start: ended OK, and leads to c
+            00:00 W2 c runs on edge, as attempt W2.1
+            00:00 why: s waits for the sub-workflow W2, which is RUNNING
+            00:00 W1 s ended ERROR, and leads to fail: W2 is KILLED
+            00:00 W1 fail ended OK: s went wrong
+            00:00 W1 the job is KILLED: it reached the kill node fail
+            00:00 W2 c ended ERROR, and leads to fail: 1
+            00:00 W2 fail ended OK: c went wrong
+            00:00 W2 the job is KILLED: it reached the kill node fail
+        "#]],
     );
 }
 

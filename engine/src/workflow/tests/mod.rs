@@ -11,7 +11,7 @@ use crate::testing::Rig;
 /// A definition from one line a node: `shell NAME OK ERROR [ATTRIBUTE...] [| ARGUMENT]`, `sub NAME OK ERROR FOLDER`,
 /// `fork NAME PATH...`, `join NAME TO`, or `decision NAME TO DEFAULT | TEST`. It starts at the first, and has the
 /// nodes `fail` and `end`.
-fn definition(nodes: &str) -> String {
+pub fn definition(nodes: &str) -> String {
     let lines = || nodes.split(';').map(str::trim).filter(|line| !line.is_empty());
     let start = lines().next().and_then(|line| line.split(' ').nth(1)).unwrap_or("end");
     format!(
