@@ -16,6 +16,7 @@ pub mod names;
 pub mod parameters;
 pub mod properties;
 pub mod schema;
+pub mod secrets;
 pub mod settings;
 pub mod text;
 pub mod time;

@@ -60,10 +60,11 @@ impl Master {
         let Options { id, peers, data, settings } = options.clone();
         let consensus = Consensus::start(consensus::Options { id, peers, data }).await?;
         howdah_engine::check_version(&consensus.store().read().map_err(StorageFault::from)?)?;
-        let files = FileSystems::new();
-        let leader = Leader::start(consensus.clone(), Arc::new(settings), files.clone());
+        let (files, settings) = (FileSystems::new(), Arc::new(settings));
+        let leader = Leader::start(consensus.clone(), settings.clone(), files.clone());
         let leader = leader.map_err(StartError::Thread)?;
-        let routes = routes(Service::new(&options, consensus.clone(), leader.clone(), files), &consensus);
+        let service = Service::new(&options, consensus.clone(), leader.clone(), files);
+        let routes = routes(service, &consensus, settings);
         let (pipes, incoming) = mpsc::unbounded_channel();
         let master = Self { consensus, leader, routes, pipes, is_shut_down: watch::Sender::new(false) };
         let serving = master.clone();
@@ -111,14 +112,14 @@ impl Master {
     }
 }
 
-fn routes(service: Service, consensus: &Consensus) -> axum::Router {
+fn routes(service: Service, consensus: &Consensus, settings: Arc<Settings>) -> axum::Router {
     fn path<S: NamedService>(_: &S) -> String {
         format!("/{}/{{method}}", S::NAME)
     }
     let jobs = JobsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
     let workers = WorkersServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
     let raft = consensus.service();
-    rest::router(Arc::new(service))
+    rest::router(Arc::new(service), settings)
         .route_service(&path(&jobs), jobs)
         .route_service(&path(&workers), workers)
         .route_service(&path(&raft), raft)

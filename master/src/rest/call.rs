@@ -1,18 +1,19 @@
 //! One request, as the handlers need it: its version, user, parameters and body.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use axum::extract::Request;
 use axum::http::{HeaderMap, header};
 use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::excerpt;
+use howdah_common::settings::Settings;
 use howdah_proto::model::Property;
 
-use super::Jobs;
-use super::dates::Zone;
 use super::failure::Failure;
 use super::json::View;
+use super::{Jobs, Server};
 
 /// Has room for the largest definition, escaped, in `oozie.jobs.api.generated.xml`.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
@@ -48,6 +49,23 @@ impl Params {
         self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
+    /// For a parameter that clients send empty when they have no value for it.
+    pub fn filled(&self, name: &str) -> Option<&str> {
+        self.get(name).filter(|value| !value.trim().is_empty())
+    }
+
+    /// As Java reads a boolean: whatever is not `true` is false.
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        self.filled(name).map(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    pub fn number<N: FromStr>(&self, name: &str) -> Result<Option<N>, Failure> {
+        let unfit = |text| format!("`{name}` must be a whole number, not \"{}\"", excerpt(text));
+        self.filled(name)
+            .map(|text| text.trim().parse().map_err(|_| Failure::new(Code::E1603, unfit(text))))
+            .transpose()
+    }
+
     pub fn require(&self, name: &str) -> Result<&str, Failure> {
         self.get(name).ok_or_else(|| Failure::new(Code::E0305, format!("the parameter `{name}` is missing")))
     }
@@ -66,12 +84,8 @@ impl Params {
         Ok(Page { skip, limit: self.positive("len")? })
     }
 
-    fn positive(&self, name: &str) -> Result<Option<u32>, Failure> {
-        let Some(text) = self.get(name) else { return Ok(None) };
-        let number = i32::from_str(text).map_err(|_| {
-            Failure::new(Code::E1603, format!("`{name}` must be a whole number, not \"{}\"", excerpt(text)))
-        })?;
-        Ok(u32::try_from(number).ok().filter(|number| *number > 0))
+    pub fn positive(&self, name: &str) -> Result<Option<u32>, Failure> {
+        Ok(self.number::<i32>(name)?.filter(|number| *number > 0).map(i32::unsigned_abs))
     }
 }
 
@@ -83,6 +97,7 @@ pub struct Page {
 
 pub struct Call {
     pub jobs: Jobs,
+    pub settings: Arc<Settings>,
     pub version: Version,
     /// Empty for an anonymous caller.
     pub user: String,
@@ -91,10 +106,10 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn new(jobs: Jobs, version: Version, user: String, params: Params, headers: &HeaderMap) -> Self {
+    pub fn new(server: Server, version: Version, user: String, params: Params, headers: &HeaderMap) -> Self {
         let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
-        let zone = Zone::parse(params.get("timezone").unwrap_or_default());
-        Self { jobs, version, user, params, view: View { zone, base_url: format!("http://{host}/oozie") } }
+        let view = View::new(params.get("timezone").unwrap_or_default(), format!("http://{host}/oozie"));
+        Self { jobs: server.jobs, settings: server.settings, version, user, params, view }
     }
 
     /// Refuses `feature` to a caller of an earlier version, as Oozie does.
@@ -106,14 +121,20 @@ impl Call {
     }
 }
 
-/// Reads a body of configuration XML. An empty body has no properties.
-pub async fn properties(request: Request) -> Result<Vec<Property>, Failure> {
+/// Oozie wants this content type on some calls that have no body.
+pub fn needs_xml(request: &Request) -> Result<(), Failure> {
     let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default().trim();
     if !media_type.eq_ignore_ascii_case("application/xml") {
         let message = format!("the content type must be application/xml, not \"{}\"", excerpt(media_type));
         return Err(Failure::new(Code::E0300, message));
     }
+    Ok(())
+}
+
+/// Reads a body of configuration XML. An empty body has no properties.
+pub async fn properties(request: Request) -> Result<Vec<Property>, Failure> {
+    needs_xml(&request)?;
     let body = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES).await.map_err(|error| {
         Failure::new(Code::E0307, format!("{BODY_NAME} must arrive whole, within {MAX_BODY_BYTES} bytes: {error}"))
     })?;

@@ -34,6 +34,14 @@ impl Failure {
         self
     }
 
+    /// Takes a job, node or slot that does not exist for `None`.
+    pub fn allow_absent<T>(outcome: Result<T, Self>) -> Result<Option<T>, Self> {
+        match outcome {
+            Err(failure) if matches!(Code::parse(&failure.refusal.code), Some(Code::E0604 | Code::E0605)) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
     fn refused(refusal: Refusal) -> Self {
         use Code::{E0002, E0503, E0504, E0505, E0506, E0507, E0508, E0509, E1400};
         let status = match Code::parse(&refusal.code) {

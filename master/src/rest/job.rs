@@ -1,111 +1,122 @@
-//! `/job/{id}`: showing and controlling one job or node.
+//! `GET /job/{id}`: showing one job, node or slot.
 
-use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use howdah_common::code::Code;
-use howdah_common::id::JobId;
-use howdah_proto::api::control_request::{Kill, Operation, Rerun, Resume, Start, Suspend};
-use howdah_proto::api::{ControlRequest, GetDefinitionRequest, GetJobRequest, Job, Node};
-use serde_json::json;
+use howdah_common::diagnostic::excerpt;
+use howdah_common::id::{JobId, JobKind};
+use howdah_proto::api::{GetDefinitionRequest, GetJobRequest, Job, Node, Slot};
+use serde_json::{Value, json};
 use tonic::Request;
 
-use super::call::{self, Call, Page};
+use super::call::Call;
 use super::failure::Failure;
 use super::log::{self, Extent};
-use super::{Answer, json};
+use super::{Answer, json, slots};
 
-const NO_NODES: Page = Page { skip: 0, limit: Some(0) };
-const ALL_NODES: Page = Page { skip: 0, limit: None };
+const SINCE_V2: [&str; 7] =
+    ["status", "retries", "errorlog", "auditlog", "missing-dependencies", "wf-actions", "jmstopic"];
+const SHOWS: &str = "info, definition, status, log, errorlog, auditlog, graph, retries, allruns, \
+                     missing-dependencies or wf-actions";
+
+/// What an id names, going by its shape alone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Job(JobKind),
+    Node,
+    Slot,
+}
+
+impl Subject {
+    pub fn of(id: &str) -> Self {
+        match JobId::split(id) {
+            (job, None) => Self::Job(job.kind()),
+            (job, Some(_)) if job.kind() == JobKind::Workflow => Self::Node,
+            (_, Some(_)) => Self::Slot,
+        }
+    }
+}
 
 pub async fn show(call: &Call, id: &str) -> Answer {
+    const COORDINATOR: Subject = Subject::Job(JobKind::Coordinator);
     call.params.forbid("action", "PUT")?;
     let show = call.params.get("show").unwrap_or("info");
-    if matches!(show, "status" | "retries" | "errorlog" | "auditlog") {
+    if SINCE_V2.contains(&show) {
         call.needs_v2(show)?;
     }
-    let names_a_node = JobId::split(id).1.is_some();
-    match show {
-        "info" if names_a_node => Ok(json::reply(&call.view.node(&node(call, id).await?))),
-        "info" => Ok(json::reply(&call.view.workflow(&get(call, id, call.params.page()?).await?))),
-        "status" | "definition" if names_a_node => {
-            Err(Failure::new(Code::E0302, format!("`{show}` takes a job's id; use show=info for a node")))
-        }
-        "status" => {
-            let job = get(call, id, NO_NODES).await.map_err(|failure| failure.recode(Code::E0604, Code::E0605))?;
-            Ok(json::reply(&json!({ "status": job.status().name() })))
-        }
-        "definition" => definition(call, id).await,
-        "retries" if names_a_node => Ok(json::reply(&call.view.retries(&node(call, id).await?))),
-        "retries" => Err(Failure::new(Code::E0302, "`retries` takes a node's id, such as JOB@NODE")),
-        "log" => job_log(call, id, Extent::All).await,
-        "errorlog" => job_log(call, id, Extent::Errors).await,
-        "auditlog" => job_log(call, id, Extent::JobChanges).await,
-        "graph" | "allruns" | "missing-dependencies" | "wf-actions" | "jmstopic" => Err(not_served("show", show)),
-        _ => Err(Failure::bad_value("show", show, "info, definition, status, retries, log, errorlog or auditlog")),
-    }
-}
-
-pub async fn control(call: &Call, id: &str, request: axum::extract::Request) -> Answer {
-    call.params.forbid("show", "GET")?;
-    let operation = match call.params.require("action")? {
-        "rerun" => Operation::Rerun(Rerun { properties: call::properties(request).await? }),
-        action @ ("change" | "coord-rerun" | "bundle-rerun" | "update" | "ignore" | "sla-enable" | "sla-disable"
-        | "sla-change") => return Err(not_served("action", action)),
-        action => plain_operation(action)
-            .ok_or_else(|| Failure::bad_value("action", action, "start, suspend, resume, kill or rerun"))?,
+    let takes = |what: &str| Failure::new(Code::E0302, format!("show={show} takes the id of {what}"));
+    let body = match (show, Subject::of(id)) {
+        ("info", Subject::Node) => call.view.node(&node(call, id).await?),
+        ("info", Subject::Slot) => call.view.slot(&slot(call, id).await?),
+        ("info", COORDINATOR) => call.view.job(&slots::page(call, id).await?),
+        ("info", Subject::Job(_)) => call.view.job(&with_nodes(call, id).await?),
+        ("status", Subject::Job(_)) => status(call, id).await?,
+        ("status", Subject::Slot) => json!({ "status": slot(call, id).await?.status().name() }),
+        ("status", Subject::Node) => return Err(takes("a job or slot; use show=info for a node")),
+        ("definition", Subject::Job(_)) => return Ok(xml_reply(definition(call, id).await?)),
+        ("definition", _) => return Err(takes("a job")),
+        ("retries", Subject::Node) => call.view.retries(&node(call, id).await?),
+        ("retries", _) => return Err(takes("a node, such as JOB@NODE")),
+        ("allruns", COORDINATOR | Subject::Slot) => slots::all_runs(call, id).await?,
+        ("missing-dependencies", COORDINATOR | Subject::Slot) => slots::missing(call, id).await?,
+        ("wf-actions", COORDINATOR) => slots::node_of_each(call, id).await?,
+        ("allruns" | "missing-dependencies" | "wf-actions", _) => return Err(takes("a coordinator")),
+        ("log", _) => return job_log(call, id, Extent::All).await,
+        ("errorlog", _) => return job_log(call, id, Extent::Errors).await,
+        ("auditlog", _) => return job_log(call, id, Extent::JobChanges).await,
+        _ => return Err(Failure::bad_value("show", show, SHOWS)),
     };
-    operate(call, id, operation).await?;
-    Ok(StatusCode::OK.into_response())
+    Ok(json::reply(&body))
 }
 
-/// An `action` that takes no parameters.
-pub fn plain_operation(action: &str) -> Option<Operation> {
-    match action {
-        "start" => Some(Operation::Start(Start {})),
-        "suspend" => Some(Operation::Suspend(Suspend {})),
-        "resume" => Some(Operation::Resume(Resume {})),
-        "kill" => Some(Operation::Kill(Kill::default())),
-        _ => None,
-    }
+pub async fn get(call: &Call, request: GetJobRequest) -> Result<Job, Failure> {
+    Ok(call.jobs.get_job(Request::new(GetJobRequest { user: call.user.clone(), ..request })).await?.into_inner())
 }
 
-pub async fn operate(call: &Call, id: &str, operation: Operation) -> Result<(), Failure> {
-    let (user, job_id) = (call.user.clone(), id.to_owned());
-    let request = ControlRequest { user, job_id, operation: Some(operation), request_id: String::new() };
-    call.jobs.control(Request::new(request)).await?;
-    Ok(())
+/// Without its nodes or slots.
+pub async fn bare(call: &Call, id: &str) -> Result<Job, Failure> {
+    get(call, GetJobRequest { id: id.into(), limit: Some(0), ..Default::default() }).await
 }
 
-fn not_served(parameter: &str, value: &str) -> Failure {
-    Failure::new(Code::E0302, format!("Howdah does not serve {parameter}={value} yet"))
+pub async fn whole(call: &Call, id: &str) -> Result<Job, Failure> {
+    get(call, GetJobRequest { id: id.into(), ..Default::default() }).await
 }
 
-async fn get(call: &Call, id: &str, page: Page) -> Result<Job, Failure> {
-    let request = GetJobRequest {
-        user: call.user.clone(),
-        id: id.into(),
-        skip: page.skip,
-        limit: page.limit,
-        ..Default::default()
-    };
-    Ok(call.jobs.get_job(Request::new(request)).await?.into_inner())
+pub async fn node(call: &Call, id: &str) -> Result<Node, Failure> {
+    json::nodes(&whole(call, id).await?).first().cloned().ok_or_else(|| no_such_action(id))
 }
 
-async fn node(call: &Call, id: &str) -> Result<Node, Failure> {
-    let job = get(call, id, ALL_NODES).await.map_err(|failure| failure.recode(Code::E0604, Code::E0605))?;
-    json::nodes(&job).first().cloned().ok_or_else(|| Failure::new(Code::E0605, format!("there is no node {id}")))
+pub async fn slot(call: &Call, id: &str) -> Result<Slot, Failure> {
+    json::slots(&whole(call, id).await?).first().cloned().ok_or_else(|| no_such_action(id))
 }
 
-async fn definition(call: &Call, id: &str) -> Answer {
+pub async fn definition(call: &Call, id: &str) -> Result<String, Failure> {
     let request = GetDefinitionRequest { user: call.user.clone(), job_id: id.into() };
-    let xml = call.jobs.get_definition(Request::new(request)).await?.into_inner().xml;
+    Ok(call.jobs.get_definition(Request::new(request)).await?.into_inner().xml)
+}
+
+pub fn xml_reply(xml: String) -> Response {
     // A browser would otherwise run any XHTML script that a user has put in a definition.
     let headers =
         [(header::CONTENT_TYPE, "application/xml;charset=UTF-8"), (header::CONTENT_SECURITY_POLICY, "sandbox")];
-    Ok((headers, xml).into_response())
+    (headers, xml).into_response()
+}
+
+fn no_such_action(id: &str) -> Failure {
+    Failure::new(Code::E0605, format!("Action does not exist [{}]", excerpt(id)))
+}
+
+async fn with_nodes(call: &Call, id: &str) -> Result<Job, Failure> {
+    let page = call.params.page()?;
+    get(call, GetJobRequest { id: id.into(), skip: page.skip, limit: page.limit, ..Default::default() }).await
+}
+
+async fn status(call: &Call, id: &str) -> Result<Value, Failure> {
+    let job = bare(call, id).await.map_err(|failure| failure.recode(Code::E0604, Code::E0605))?;
+    Ok(json!({ "status": job.status().name() }))
 }
 
 async fn job_log(call: &Call, id: &str, extent: Extent) -> Answer {
     let (job_id, node) = JobId::split(id);
-    log::show(call, &get(call, job_id.as_str(), NO_NODES).await?, node, extent).await
+    log::show(call, &bare(call, job_id.as_str()).await?, node, extent).await
 }

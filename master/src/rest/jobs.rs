@@ -2,15 +2,14 @@
 
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use howdah_common::code::Code;
-use howdah_proto::api::{JobList, ListJobsRequest, SubmitRequest, submit_request::Mode};
+use howdah_proto::api::{JobList, ListBundleSlotsRequest, ListJobsRequest, SubmitRequest, submit_request::Mode};
 use howdah_proto::model::JobKind;
 use serde_json::{Value, json};
 use tonic::Request;
 
 use super::call::{self, Call, Version};
 use super::failure::Failure;
-use super::{Answer, job, json};
+use super::{Answer, control, json};
 
 const DEFAULT_PAGE_JOBS: u32 = 50;
 
@@ -36,30 +35,43 @@ pub async fn submit(call: &Call, request: axum::extract::Request) -> Answer {
 
 pub async fn list(call: &Call) -> Answer {
     call.params.forbid("action", "POST or PUT")?;
-    if call.params.get("bulk").is_some() {
-        return Err(Failure::new(Code::E0302, "`bulk` lists the actions of a bundle, and Howdah runs no bundles yet"));
-    }
-    let body = match call.params.get("external-id") {
-        Some(external_id) => json!({ "id": find_external(call, external_id).await? }),
-        None => page(call, &query(call)?).await?,
+    let body = match (call.params.get("bulk").filter(|_| call.version > Version::V0), call.params.get("external-id")) {
+        (Some(filter), _) => bundle_slots(call, filter).await?,
+        (None, Some(external_id)) => json!({ "id": find_external(call, external_id).await? }),
+        (None, None) => page(call, &query(call)?).await?,
     };
     Ok(json::reply(&body))
 }
 
 pub async fn control_many(call: &Call) -> Answer {
     let action = call.params.require("action")?;
-    let operation = job::plain_operation(action).filter(|_| action != "start");
+    let operation = control::plain_operation(action).filter(|_| action != "start");
     let operation = operation.ok_or_else(|| Failure::bad_value("action", action, "kill, suspend or resume"))?;
     // Without these two, a slip of the hand would kill the newest jobs of every user.
     call.params.require("jobtype")?;
     call.params.require("filter")?;
     let query = query(call)?;
     for listed in fetch(call, query.clone()).await?.jobs {
-        job::operate(call, &listed.id, operation.clone()).await?;
+        control::operate(call, &listed.id, operation.clone()).await?;
     }
     let mut body = page(call, &query).await?;
     body["ids"] = json!([]);
     Ok(json::reply(&body))
+}
+
+async fn bundle_slots(call: &Call, filter: &str) -> Result<Value, Failure> {
+    let page = call.params.page()?;
+    let (skip, limit) = (page.skip, page.limit.unwrap_or(DEFAULT_PAGE_JOBS));
+    let request = ListBundleSlotsRequest { user: call.user.clone(), filter: filter.into(), skip, limit };
+    let list = call.jobs.list_bundle_slots(Request::new(request)).await?.into_inner();
+    let entries = list.entries.iter().map(|entry| {
+        json!({
+            "bulkbundle": entry.bundle.as_ref().map(|job| call.view.job(job)),
+            "bulkcoord": entry.coordinator.as_ref().map(|job| call.view.job(job)),
+            "bulkaction": entry.slot.as_ref().map(|slot| call.view.slot(slot)),
+        })
+    });
+    Ok(json!({ "total": list.total, "offset": skip + 1, "len": limit, "bulkresponses": entries.collect::<Value>() }))
 }
 
 /// Oozie answers an unknown id with an empty one.
@@ -98,7 +110,7 @@ async fn page(call: &Call, query: &ListJobsRequest) -> Result<Value, Failure> {
         JobKind::Bundle => "bundlejobs",
         JobKind::Workflow | JobKind::Unspecified => "workflows",
     };
-    let entries: Value = list.jobs.iter().map(|job| call.view.workflow_summary(job)).collect();
+    let entries: Value = list.jobs.iter().map(|job| call.view.job(job)).collect();
     Ok(json!({ "total": list.total, "offset": query.skip + 1, "len": query.limit, key: entries }))
 }
 

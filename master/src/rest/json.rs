@@ -1,12 +1,15 @@
-//! Jobs and nodes in Oozie's JSON shapes. A field without a value is present, as `null`.
+//! Jobs, nodes and slots in Oozie's JSON shapes. A field without a value is present, as `null`.
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use howdah_common::calendar::Zone;
 use howdah_common::configuration::Configuration;
-use howdah_proto::api::{Job, Node, job::Detail};
+use howdah_common::id::JobId;
+use howdah_common::time::Timestamp;
+use howdah_proto::api::{Bundle, Coordinator, Job, Node, Slot, job::Detail};
 use serde_json::{Value, json};
 
-use super::dates::Zone;
+const DATE_LAYOUT: &str = "%a, %d %b %Y %H:%M:%S";
 
 pub fn reply(body: &Value) -> Response {
     ([(header::CONTENT_TYPE, "application/json;charset=UTF-8")], body.to_string()).into_response()
@@ -19,22 +22,56 @@ pub fn nodes(job: &Job) -> &[Node] {
     }
 }
 
+pub fn slots(job: &Job) -> &[Slot] {
+    match &job.detail {
+        Some(Detail::Coordinator(coordinator)) => &coordinator.slots,
+        _ => &[],
+    }
+}
+
 /// What the JSON of a job depends on besides the job.
 pub struct View {
-    pub zone: Zone,
+    zone: Zone,
     pub base_url: String,
 }
 
 impl View {
-    pub fn workflow(&self, job: &Job) -> Value {
-        let mut configuration = Configuration::new();
-        job.properties.iter().for_each(|property| configuration.set(&property.name, &property.value));
-        self.workflow_with(job, Some(&job.app_path), Some(configuration.to_xml()))
+    /// Like Java, takes a zone that it does not know for GMT.
+    pub fn new(zone: &str, base_url: String) -> Self {
+        Self { zone: Zone::parse_loosely(zone).unwrap_or(Zone::Named(chrono_tz::GMT)), base_url }
     }
 
-    /// An entry of a list.
-    pub fn workflow_summary(&self, job: &Job) -> Value {
-        self.workflow_with(job, None, None)
+    pub fn job(&self, job: &Job) -> Value {
+        match &job.detail {
+            Some(Detail::Coordinator(coordinator)) => self.coordinator(job, coordinator),
+            Some(Detail::Bundle(bundle)) => self.bundle(job, bundle),
+            Some(Detail::Workflow(_)) | None => self.workflow(job),
+        }
+    }
+
+    pub fn slot(&self, slot: &Slot) -> Value {
+        json!({
+            "id": slot.id,
+            "coordJobId": JobId::split(&slot.id).0.as_str(),
+            "type": null,
+            "actionNumber": slot.number,
+            "status": slot.status().name(),
+            "createdTime": self.time(slot.created_time),
+            "nominalTime": self.time(slot.nominal_time),
+            "lastModifiedTime": self.time(slot.modified_time),
+            "createdConf": null,
+            "runConf": null,
+            "externalId": text(&slot.workflow_id),
+            "externalStatus": null,
+            "missingDependencies": missing_dependencies(slot),
+            "pushMissingDependencies": "",
+            "trackerUri": null,
+            "consoleUrl": null,
+            "errorCode": text(&slot.error_code),
+            "errorMessage": text(&slot.error_message),
+            "toString": format!("CoordinatorAction name[{}] status[{}]", slot.id, slot.status()),
+            "reason": text(&slot.reason),
+        })
     }
 
     pub fn node(&self, node: &Node) -> Value {
@@ -73,7 +110,7 @@ impl View {
         let entries = retried.map(|(attempt, number): (_, u32)| {
             json!({
                 "attempt": number.to_string(),
-                "startTime": self.zone.format(attempt.start_time),
+                "startTime": self.time(attempt.start_time),
                 "endTime": self.date(attempt.end_time),
                 "consoleUrl": text(&node.console_url),
                 "externalChildIDs": null,
@@ -82,11 +119,12 @@ impl View {
         json!({ "retries": entries.collect::<Value>() })
     }
 
-    fn workflow_with(&self, job: &Job, app_path: Option<&str>, conf: Option<String>) -> Value {
+    fn workflow(&self, job: &Job) -> Value {
+        let conf = conf(job);
         json!({
             "id": job.id,
             "appName": job.name,
-            "appPath": app_path,
+            "appPath": conf.as_ref().map(|_| &job.app_path),
             "externalId": text(&job.external_id),
             "parentId": text(&job.parent_id),
             "conf": conf,
@@ -95,10 +133,10 @@ impl View {
             "group": text(&job.acl),
             "acl": text(&job.acl),
             "run": if let Some(Detail::Workflow(workflow)) = &job.detail { workflow.run } else { 0 },
-            "createdTime": self.zone.format(job.created_time),
+            "createdTime": self.time(job.created_time),
             "startTime": self.date(job.start_time),
             "endTime": self.date(job.end_time),
-            "lastModTime": self.zone.format(job.modified_time),
+            "lastModTime": self.time(job.modified_time),
             "consoleUrl": format!("{}?job={}", self.base_url, job.id),
             "actions": nodes(job).iter().map(|node| self.node(node)).collect::<Value>(),
             "toString": format!("Workflow id[{}] status[{}]", job.id, job.status()),
@@ -106,11 +144,91 @@ impl View {
         })
     }
 
-    fn date(&self, millis: Option<i64>) -> Option<String> {
-        millis.map(|millis| self.zone.format(millis))
+    fn coordinator(&self, job: &Job, coordinator: &Coordinator) -> Value {
+        let schedule = coordinator.schedule.clone().unwrap_or_default();
+        json!({
+            "coordJobId": job.id,
+            "coordJobName": job.name,
+            "coordJobPath": job.app_path,
+            "coordExternalId": text(&job.external_id),
+            "bundleId": text(&job.parent_id),
+            "conf": conf(job),
+            "status": job.status().name(),
+            "executionPolicy": schedule.execution().as_str_name().trim_start_matches("EXECUTION_"),
+            "frequency": schedule.frequency,
+            "timeUnit": schedule.time_unit,
+            "timeZone": schedule.time_zone,
+            "concurrency": schedule.concurrency,
+            "timeOut": schedule.timeout_minutes,
+            "mat_throttling": schedule.throttle,
+            "createdTime": self.time(job.created_time),
+            "startTime": self.time(schedule.start_time),
+            "endTime": self.time(schedule.end_time),
+            "pauseTime": self.date(schedule.pause_time),
+            "lastAction": self.date(coordinator.next_slot_time),
+            "nextMaterializedTime": self.date(coordinator.next_slot_time),
+            "user": job.user,
+            "group": text(&job.acl),
+            "acl": text(&job.acl),
+            "consoleUrl": null,
+            "actions": coordinator.slots.iter().map(|slot| self.slot(slot)).collect::<Value>(),
+            "total": coordinator.total,
+            "toString": format!("Coordinator application id[{}] status[{}]", job.id, job.status()),
+            "reason": text(&job.reason),
+        })
+    }
+
+    fn bundle(&self, job: &Job, bundle: &Bundle) -> Value {
+        json!({
+            "bundleJobId": job.id,
+            "bundleJobName": job.name,
+            "bundleJobPath": job.app_path,
+            "bundleExternalId": text(&job.external_id),
+            "conf": conf(job),
+            "status": job.status().name(),
+            "timeUnit": "NONE",
+            "timeOut": 0,
+            "kickoffTime": self.date(bundle.kick_off_time),
+            "startTime": null,
+            "endTime": null,
+            "pauseTime": self.date(bundle.pause_time),
+            "createdTime": self.time(job.created_time),
+            "user": job.user,
+            "group": text(&job.acl),
+            "acl": text(&job.acl),
+            "consoleUrl": null,
+            "bundleCoordJobs": bundle.coordinators.iter().map(|member| self.job(member)).collect::<Value>(),
+            "toString": format!("Bundle id[{}] status[{}]", job.id, job.status()),
+            "reason": text(&job.reason),
+        })
+    }
+
+    /// Such as `Wed, 31 Jan 2024 12:00:00 GMT`.
+    pub fn time(&self, millis: i64) -> String {
+        let time = Timestamp::from_millis(millis);
+        format!("{} {}", self.zone.local(time).format(DATE_LAYOUT), self.zone.abbreviation(time))
+    }
+
+    pub fn date(&self, millis: Option<i64>) -> Option<String> {
+        millis.map(|millis| self.time(millis))
     }
 }
 
-fn text(value: &str) -> Option<&str> {
+/// An entry of a list has none. Every job has some, since its owner is among them.
+fn conf(job: &Job) -> Option<String> {
+    let mut configuration = Configuration::new();
+    job.properties.iter().for_each(|property| configuration.set(&property.name, &property.value));
+    (!configuration.is_empty()).then(|| configuration.to_xml())
+}
+
+/// `URI#URI!!EXPRESSION#EXPRESSION`
+fn missing_dependencies(slot: &Slot) -> String {
+    let uris: Vec<&str> = slot.missing.iter().flat_map(|input| &input.uris).map(String::as_str).collect();
+    let expressions: Vec<&str> = slot.missing.iter().flat_map(|input| &input.expressions).map(String::as_str).collect();
+    let divider = if expressions.is_empty() { "" } else { "!!" };
+    format!("{}{divider}{}", uris.join("#"), expressions.join("#"))
+}
+
+pub fn text(value: &str) -> Option<&str> {
     (!value.is_empty()).then_some(value)
 }

@@ -20,7 +20,7 @@ fn dates_are_written_as_java_writes_them() {
         ("GMT+99", winter, "Wed, 31 Jan 2024 12:00:00 GMT"),
         ("Asia/Dubai", winter, "Wed, 31 Jan 2024 16:00:00 GMT+04:00"),
     ] {
-        assert_eq!(dates::Zone::parse(zone).format(millis), expected, "{zone}");
+        assert_eq!(json::View::new(zone, String::new()).time(millis), expected, "{zone}");
     }
 }
 
