@@ -1,36 +1,47 @@
 //! The gRPC SDK of Howdah.
 //!
-//! A [`Client`] knows the masters of one cluster. Any master answers any call, so it keeps to one until that one
-//! fails, and then moves on to the next. Every change carries a request id, so repeating it after a failure never
-//! makes a second job. Streams go on from where they broke.
+//! A [`Client`] knows the masters of one cluster. It finds the leader among them, and moves on to another when one
+//! fails. Every change carries a request id, so repeating it after a failure never makes a second job. Streams go on
+//! from where they broke.
 //!
-//! ```no_run
+//! ```
 //! use futures::TryStreamExt;
+//! use howdah_client::model::JobStatus;
 //! use howdah_client::{Client, Mode, Property};
 //!
-//! # async fn example() -> Result<(), howdah_client::Error> {
-//! let client = Client::connect(["master1:11000", "master2:11000", "master3:11000"])?.with_user("etl");
-//! let path = Property::new("oozie.wf.application.path", "file:///apps/nightly");
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let (_folder, master, app) = include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doctest_master.rs"));
+//! # let masters = [master];
+//! // `masters` is such as ["master1:11000", "master2:11000"], and `app` such as "hdfs:///apps/nightly".
+//! let client = Client::connect(masters)?.with_user("etl");
+//! let path = Property::new("oozie.wf.application.path", app);
 //! let job_id = client.submit(vec![path], Mode::Start).await?.job_id;
 //!
 //! let mut events = client.events(&job_id, 0, true);
 //! while let Some(event) = events.try_next().await? {
 //!     println!("{}", event.message);
 //! }
-//! println!("{}", client.job(&job_id).await?.status());
-//! # Ok(())
-//! # }
+//! assert_eq!(client.job(&job_id).await?.status(), JobStatus::Succeeded);
+//! # Ok(()) }
 //! ```
 
 #![warn(missing_docs)]
 
-mod calls;
+mod changes;
+mod client;
+mod cluster;
 mod error;
 mod masters;
+mod reads;
 mod streams;
 
-pub use calls::{Client, ListQuery};
+pub use changes::{Bulk, RerunOptions};
+pub use client::Client;
 pub use error::Error;
+pub use howdah_proto::api::administer_request::Purge;
+pub use howdah_proto::api::control_request::set_sla::Change as SlaChange;
+pub use howdah_proto::api::scope::By as Slots;
 pub use howdah_proto::api::submit_request::Mode;
 pub use howdah_proto::model::Property;
 pub use howdah_proto::{api, model};
+pub use reads::{ListQuery, PageQuery, SlaQuery};

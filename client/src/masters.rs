@@ -3,8 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use howdah_proto::MAX_MESSAGE_BYTES;
+use howdah_proto::api::GetStatusRequest;
 use howdah_proto::api::jobs_client::JobsClient;
+use tokio::sync::Mutex;
 use tokio::time::Instant;
 use tonic::transport::{Channel, Endpoint, Uri};
 use tonic::{Response, Status};
@@ -15,6 +19,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// A call may rightly take long, and a stream be silent for hours, so pings are what tells that a master is gone.
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 const PING_TIMEOUT: Duration = Duration::from_secs(10);
+/// A follower passes changes on, so the leader is worth only a short search, now and then.
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(1);
+const SEARCH_INTERVAL: Duration = Duration::from_secs(60);
 const MIN_PAUSE: Duration = Duration::from_millis(25);
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 
@@ -25,12 +32,40 @@ pub(crate) struct Masters {
     stubs: Vec<Stub>,
     /// Counts on past the end of `stubs`.
     current: AtomicUsize,
+    /// When the leader was last sought, and `current` after that.
+    last_search: Mutex<Option<(Instant, usize)>>,
 }
 
 impl Masters {
     pub fn new(first: Channel, others: Vec<Channel>) -> Self {
         let stub = |channel| JobsClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        Self { stubs: std::iter::once(first).chain(others).map(stub).collect(), current: AtomicUsize::new(0) }
+        let stubs = std::iter::once(first).chain(others).map(stub).collect();
+        Self { stubs, current: AtomicUsize::new(0), last_search: Mutex::new(None) }
+    }
+
+    /// Moves to the master that says that it leads, unless the last search still holds.
+    ///
+    /// Each is asked about itself, since the addresses that masters know each other by may mean nothing here.
+    pub async fn find_leader(&self) {
+        let mut last = self.last_search.lock().await;
+        let holds =
+            |(at, turn): (Instant, _)| at.elapsed() < SEARCH_INTERVAL && turn == self.current.load(Ordering::Relaxed);
+        if self.stubs.len() == 1 || last.is_some_and(holds) {
+            return;
+        }
+        let answers = FuturesUnordered::new();
+        for (index, stub) in self.stubs.iter().enumerate() {
+            let mut stub = stub.clone();
+            answers.push(async move {
+                let status = stub.get_status(GetStatusRequest {}).await.ok()?.into_inner();
+                (status.leader_id == Some(status.master_id)).then_some(index)
+            });
+        }
+        let mut leaders = answers.filter_map(std::future::ready);
+        if let Ok(Some(leader)) = tokio::time::timeout(SEARCH_TIMEOUT, leaders.next()).await {
+            self.current.store(leader, Ordering::Relaxed);
+        }
+        *last = Some((Instant::now(), self.current.load(Ordering::Relaxed)));
     }
 
     /// Makes `call` until it succeeds, fails for good, or `retry` runs out.

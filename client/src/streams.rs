@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use futures::StreamExt;
 use futures::stream::BoxStream;
-use howdah_proto::api::{OutputChunk, ReadEventsRequest, ReadOutputRequest};
+use futures::{StreamExt, TryStreamExt};
+use howdah_proto::api::{Job, OutputChunk, ReadEventsRequest, ReadOutputRequest};
 use howdah_proto::model::{Event, OutputStream};
 use tokio::time::Instant;
 use tonic::{Response, Status, Streaming};
@@ -21,6 +21,22 @@ impl Client {
     /// With `follow`, the stream stays open until the job has ended.
     pub fn events(&self, job_id: &str, after: u64, follow: bool) -> BoxStream<'static, Result<Event, Error>> {
         self.resuming(ReadEventsRequest { user: self.user.clone(), job_id: job_id.into(), after, follow })
+    }
+
+    /// Waits until a job has ended, and returns it. The ending may be any: see [`Job::status`].
+    pub async fn wait(&self, job_id: &str) -> Result<Job, Error> {
+        let mut seen = 0;
+        loop {
+            let mut events = self.events(job_id, seen, true);
+            while let Some(event) = events.try_next().await? {
+                seen = event.sequence;
+            }
+            // Someone may have rerun it since the stream ended.
+            let job = self.job(job_id).await?;
+            if job.status().has_ended() {
+                return Ok(job);
+            }
+        }
     }
 
     /// What an attempt's process has printed, each byte once and in order, from `offset` on.
