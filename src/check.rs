@@ -10,7 +10,7 @@ use howdah_common::diagnostic::{Diagnostic, Diagnostics, Severity, excerpt};
 use howdah_common::schema::{self, Document};
 use howdah_common::settings::Settings;
 use howdah_common::workflow::{self, Definition, File};
-use howdah_common::{properties, text};
+use howdah_common::{bundle, coordinator, properties, text};
 use serde_json::json;
 
 const DEFAULTS_FILE: &str = "config-default.xml";
@@ -56,9 +56,15 @@ impl Report {
 pub fn run(args: Args, settings: &Settings) -> anyhow::Result<ExitCode> {
     let reports: Vec<_> = args.paths.iter().flat_map(|path| check_path(path, settings)).collect();
     let printed = if args.json { format!("{:#}\n", as_json(&reports)) } else { as_text(&reports) };
-    match io::stdout().write_all(printed.as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(if reports.iter().all(Report::is_accepted) { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+    print(&printed)?;
+    Ok(if reports.iter().all(Report::is_accepted) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// A reader that has left, such as `head`, is no fault.
+pub fn print(text: &str) -> io::Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
     }
 }
 
@@ -138,7 +144,11 @@ fn review(file: &str, text: &str, settings: &Settings) -> Result<Vec<Diagnostic>
     let root = schema::parse(file, text)?;
     match Document::of(&root) {
         Some(Document::Workflow) => Ok(Definition::parse(file, text)?.review(file, settings)),
-        Some(other) => schema::validate(file, &root, other).map(|()| Vec::new()),
+        Some(other) => schema::validate(file, &root, other).map(|()| match other {
+            Document::Coordinator => coordinator::review(file, &root, settings),
+            Document::Bundle => bundle::review(file, &root, settings),
+            _ => Vec::new(),
+        }),
         None => {
             let problem = Diagnostic::error(Code::E0701, format!("the root is <{}>", excerpt(&root.name)));
             let remedy = "a definition starts with <workflow-app>, <coordinator-app> or <bundle-app>";
@@ -148,7 +158,7 @@ fn review(file: &str, text: &str, settings: &Settings) -> Result<Vec<Diagnostic>
 }
 
 fn as_text(reports: &[Report]) -> String {
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let counted = |count: usize, noun: &str| text::counted(count as u64, noun);
     let total = |severity| reports.iter().map(|report| report.count(severity)).sum();
     let findings: String =
         reports.iter().flat_map(|report| &report.findings).map(|found| format!("{found}\n")).collect();
@@ -156,19 +166,21 @@ fn as_text(reports: &[Report]) -> String {
     format!("{findings}{} checked: {errors}, {warnings}\n", counted(reports.len(), "file"))
 }
 
+pub fn finding_json(finding: &Diagnostic) -> serde_json::Value {
+    json!({
+        "severity": if finding.severity == Severity::Error { "error" } else { "warning" },
+        "code": finding.code.as_str(),
+        "file": finding.file,
+        "line": finding.position.map(|at| at.line),
+        "column": finding.position.map(|at| at.column),
+        "message": finding.message,
+        "remedy": finding.remedy,
+    })
+}
+
 fn as_json(reports: &[Report]) -> serde_json::Value {
-    let finding = |finding: &Diagnostic| {
-        json!({
-            "severity": if finding.severity == Severity::Error { "error" } else { "warning" },
-            "code": finding.code.as_str(),
-            "line": finding.position.map(|at| at.line),
-            "column": finding.position.map(|at| at.column),
-            "message": finding.message,
-            "remedy": finding.remedy,
-        })
-    };
     let file = |report: &Report| {
-        let diagnostics: Vec<_> = report.findings.iter().map(finding).collect();
+        let diagnostics: Vec<_> = report.findings.iter().map(finding_json).collect();
         json!({ "file": report.file, "accepted": report.is_accepted(), "diagnostics": diagnostics })
     };
     json!({ "accepted": reports.iter().all(Report::is_accepted), "files": reports.iter().map(file).collect::<Vec<_>>() })

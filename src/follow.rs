@@ -1,19 +1,28 @@
-//! Shows a job as it happens, or as it happened: its events, its actions' output, and its sub-workflows.
+//! Shows a job as it happens, or as it happened: its events, its actions' output, and the jobs that it starts.
+
+mod lines;
+mod progress;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryStreamExt};
-use howdah_client::{Client, Error};
+use howdah_client::{Client, Error, PageQuery};
+use howdah_common::id::{JobId, JobKind};
 use howdah_common::time::Timestamp;
-use howdah_proto::model::event::{NodeChanged, What};
+use howdah_proto::api::{Job, job::Detail};
+use howdah_proto::model::event::{NodeChanged, SlotChanged, What};
 use howdah_proto::model::{Event, JobStatus, NodeStatus, OutputStream};
 use tokio::task::JoinSet;
 
 use crate::console::Console;
+use lines::Lines;
+use progress::Progress;
 
-/// Output with no line breaks, such as a progress bar or binary data, is shown in pieces of this size.
-const MAX_LINE_BYTES: usize = 64 << 10;
+/// A coordinator that has had no event for this long is asked what it waits for.
+const QUIET: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -33,6 +42,8 @@ pub struct Follower {
     /// Whether to wait for what has yet to happen.
     pub follow: bool,
     pub advice_on_suspension: Option<&'static str>,
+    /// How many slots each coordinator has, by its name, where that is known.
+    pub slot_totals: Arc<HashMap<String, u64>>,
 }
 
 impl Follower {
@@ -65,17 +76,22 @@ impl Follower {
         view.finish().await
     }
 
-    /// `path` names the sub-workflow nodes that lead to the job, such as `daily/`.
+    /// `path` names the coordinator, slot and sub-workflow nodes that lead to the job, such as `daily/slot 3/`.
     fn job_at(self, job_id: String, path: String) -> BoxFuture<'static, Result<(), Error>> {
         async move {
-            let mut events = self.client.events(&job_id, 0, self.follow);
             let mut view = View::new(self, path);
-            while let Some(event) = events.try_next().await? {
-                view.show(&event).await?;
+            match JobId::split(&job_id).0.kind() {
+                JobKind::Workflow => view.workflow(&job_id).await?,
+                JobKind::Coordinator => view.coordinator(&job_id).await?,
+                JobKind::Bundle => view.bundle(&job_id).await?,
             }
             view.finish().await
         }
         .boxed()
+    }
+
+    async fn without_slots(&self, job_id: &str) -> Result<Job, Error> {
+        self.client.job_page(job_id, PageQuery { limit: Some(0), ..PageQuery::default() }).await
     }
 
     async fn output(self, attempt_id: String, stream: OutputStream, node: String) -> Result<(), Error> {
@@ -108,15 +124,83 @@ impl Follower {
 struct View {
     follower: Follower,
     path: String,
-    /// The attempts and sub-workflows that have been taken up.
+    /// The attempts and jobs that have been taken up.
     taken: HashSet<String>,
-    /// What each node is printing.
+    /// What each node, slot or coordinator is printing.
     printing: HashMap<String, JoinSet<Result<(), Error>>>,
 }
 
 impl View {
     fn new(follower: Follower, path: String) -> Self {
         Self { follower, path, taken: HashSet::new(), printing: HashMap::new() }
+    }
+
+    async fn workflow(&mut self, id: &str) -> Result<(), Error> {
+        let mut events = self.follower.client.events(id, 0, self.follower.follow);
+        while let Some(event) = events.try_next().await? {
+            self.show(&event).await?;
+        }
+        Ok(())
+    }
+
+    async fn coordinator(&mut self, id: &str) -> Result<(), Error> {
+        let Follower { client, follow, slot_totals, .. } = self.follower.clone();
+        let mut progress = Progress::new(slot_totals.get(&self.follower.without_slots(id).await?.name).copied());
+        let (mut events, mut seen, mut reason, mut is_over) = (client.events(id, 0, follow), 0, String::new(), !follow);
+        loop {
+            match tokio::time::timeout(QUIET, events.try_next()).await.ok().transpose()? {
+                Some(Some(mut event)) => {
+                    seen = event.sequence;
+                    if let Some(What::Slot(slot)) = &event.what {
+                        self.take_up_slot(slot).await?;
+                        event.message.extend(progress.note(slot).map(|count| format!(" ({count})")));
+                    }
+                    self.show(&event).await?;
+                }
+                Some(None) if is_over => return Ok(()),
+                // The stream closes at the job's end, but the slots of a failed or killed job may end after that.
+                Some(None) => {
+                    is_over = !has_open_slots(&self.follower.without_slots(id).await?);
+                    if !is_over {
+                        tokio::time::sleep(QUIET).await;
+                    }
+                    events = client.events(id, seen, follow);
+                }
+                None if follow && self.printing.is_empty() => {
+                    let earlier = std::mem::replace(&mut reason, self.follower.without_slots(id).await?.reason);
+                    if reason != earlier && !reason.is_empty() {
+                        self.follower.say(Timestamp::from(SystemTime::now()).millis(), &self.path, &reason).await;
+                    }
+                }
+                None => {}
+            }
+        }
+    }
+
+    async fn take_up_slot(&mut self, slot: &SlotChanged) -> Result<(), Error> {
+        let name = format!("slot {}", slot.number);
+        if slot.status().has_ended() {
+            return self.drain(&name).await;
+        }
+        self.take_up_job(&name, &slot.workflow_id);
+        Ok(())
+    }
+
+    async fn bundle(&mut self, id: &str) -> Result<(), Error> {
+        let mut events = self.follower.client.events(id, 0, self.follower.follow);
+        while let Some(event) = events.try_next().await? {
+            let status = if let Some(What::Job(job)) = &event.what { job.status() } else { JobStatus::Prep };
+            if status.has_ended() {
+                self.finish().await?;
+            }
+            self.show(&event).await?;
+            if status != JobStatus::Prep
+                && let Some(Detail::Bundle(bundle)) = self.follower.without_slots(id).await?.detail
+            {
+                bundle.coordinators.iter().for_each(|member| self.take_up_job(&member.name, &member.id));
+            }
+        }
+        Ok(())
     }
 
     async fn show(&mut self, event: &Event) -> Result<(), Error> {
@@ -146,8 +230,13 @@ impl View {
                 tasks.spawn(self.follower.clone().output(node.attempt_id.clone(), stream, path.clone()));
             }
         }
-        if !node.child_id.is_empty() && self.taken.insert(node.child_id.clone()) {
-            tasks.spawn(self.follower.clone().job_at(node.child_id.clone(), format!("{path}/")));
+        self.take_up_job(&node.name, &node.child_id);
+    }
+
+    fn take_up_job(&mut self, name: &str, id: &str) {
+        if !id.is_empty() && self.taken.insert(id.to_owned()) {
+            let shown = self.follower.clone().job_at(id.to_owned(), format!("{}{name}/", self.path));
+            self.printing.entry(name.to_owned()).or_default().spawn(shown);
         }
     }
 
@@ -166,7 +255,7 @@ impl View {
         Ok(())
     }
 
-    async fn finish(mut self) -> Result<(), Error> {
+    async fn finish(&mut self) -> Result<(), Error> {
         while let Some(node) = self.printing.keys().next().cloned() {
             self.drain(&node).await?;
         }
@@ -174,52 +263,10 @@ impl View {
     }
 }
 
+fn has_open_slots(job: &Job) -> bool {
+    matches!(&job.detail, Some(Detail::Coordinator(it)) if it.counts.iter().any(|count| !count.status().has_ended()))
+}
+
 fn is_waiting(status: NodeStatus) -> bool {
     matches!(status, NodeStatus::UserRetry | NodeStatus::StartRetry | NodeStatus::StartManual)
-}
-
-/// Puts a node's name before each line, and holds back an unfinished one so that nodes do not cut into each other.
-struct Lines {
-    prefix: String,
-    unfinished: Vec<u8>,
-}
-
-impl Lines {
-    fn new(node: &str) -> Self {
-        Self { prefix: format!("  {node} | "), unfinished: Vec::new() }
-    }
-
-    fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
-        let mut ready = Vec::new();
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            self.unfinished.extend_from_slice(piece);
-            if piece.ends_with(b"\n") || self.unfinished.len() >= MAX_LINE_BYTES {
-                ready.append(&mut self.finish());
-            }
-        }
-        ready
-    }
-
-    fn finish(&mut self) -> Vec<u8> {
-        match std::mem::take(&mut self.unfinished).as_slice() {
-            [] => Vec::new(),
-            [line @ .., b'\n'] | line => [self.prefix.as_bytes(), line, b"\n"].concat(),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn lines_come_out_whole_however_the_chunks_fall() {
-        let mut lines = Lines::new("load");
-        let shown = [lines.push(b"caf\xc3"), lines.push(b"\xa9\n\nlast"), lines.finish(), lines.finish()];
-        assert_eq!(
-            shown.map(|bytes| String::from_utf8(bytes).unwrap()),
-            ["", "  load | café\n  load | \n", "  load | last\n", ""]
-        );
-        assert!(lines.push(&[b'x'; MAX_LINE_BYTES]).ends_with(b"x\n"));
-    }
 }

@@ -3,8 +3,10 @@
 mod application;
 mod report;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::bail;
 use howdah_client::{Client, Error, Mode, Property};
@@ -16,17 +18,17 @@ use crate::config::Config;
 use crate::console::Console;
 use crate::dev::{Pair, scratch_folder};
 use crate::follow::{Follower, Layout};
+use crate::plan::Jobs;
 use crate::signals::Stop;
 use crate::worker::Slots;
-use application::Application;
-pub use application::os_user;
+pub use application::{Application, os_user, parse_definition};
 
 /// Only a name: nothing listens on it.
 const IN_PROCESS: &str = "in-process:0";
 const SUSPENDED: &str = "howdah: only a server, such as `howdah dev`, can resume a job; press Ctrl-C to kill it";
 const KILLING: &str = "howdah: killing the job; press Ctrl-C again to leave at once";
 
-/// Run a workflow here, and watch it to its end
+/// Run a workflow, coordinator or bundle here, and watch it to its end
 ///
 /// It needs no server and opens no port. Ctrl-C kills the job.
 /// The exit code is 0 if the job succeeds, 1 if it ends in another way, and 2 if it is refused.
@@ -35,12 +37,13 @@ const KILLING: &str = "howdah: killing the job; press Ctrl-C again to leave at o
 Examples:
   howdah run my-app                   Uses the folder's job.properties or job.xml, if it has one
   howdah run my-app/job.properties -D day=2024-01-31
+  howdah run my-app/coordinator.xml -D start=2024-01-01T00:00Z -D end=2024-01-08T00:00Z
   howdah run my-app --json | jq -r .status")]
 pub struct Args {
-    /// A job.properties, a job.xml, or an application's folder
+    /// A job.properties, a job.xml, a definition, or an application's folder
     path: PathBuf,
     /// Set a property, over what the file says
-    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = application::parse_definition)]
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = parse_definition)]
     define: Vec<(String, String)>,
     /// Print the result as one JSON object on stdout, and everything else on stderr
     #[arg(long)]
@@ -50,18 +53,20 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let session = Session { console: Console::default(), json: args.json };
+    let mut session = Session { console: Console::default(), json: args.json, slot_totals: Arc::default() };
     let site = config.site()?;
     let application = match Application::load(&args.path, &args.define) {
         Ok(application) => application,
         Err(problems) => return session.refuse(problems.code().as_str(), &problems.to_string()).await,
     };
-    session.warn(&application.warnings).await;
+    session.slot_totals = Arc::new(Jobs::read(&application, &site.settings).slot_totals());
+    session.warn(&Vec::from_iter(application.warning.map(|warning| warning.to_string()))).await;
+    let properties = application.properties.iter().map(|(name, value)| Property::new(name, value)).collect();
     let mut stop = Stop::listen()?;
     let scratch = scratch_folder()?;
     let pair = Pair::start(scratch.path(), IN_PROCESS, args.slots.or_configured(&config), site).await?;
     let ending = tokio::select! {
-        ending = session.run(Client::over(pair.master.channel()), application.properties, &mut stop) => ending,
+        ending = session.run(Client::over(pair.master.channel()), properties, &mut stop) => ending,
         cause = pair.master.stopped() => Err(anyhow::anyhow!(cause)),
     };
     pair.worker.shutdown().await;
@@ -72,6 +77,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
 struct Session {
     console: Console,
     json: bool,
+    slot_totals: Arc<HashMap<String, u64>>,
 }
 
 impl Session {
@@ -88,7 +94,8 @@ impl Session {
         if !self.watch(&client, &id, stop).await? {
             return Ok(ExitCode::FAILURE);
         }
-        let tree = report::Tree::fetch(&client, &id).await?;
+        let slots = if self.json { report::SlotChoice::Latest } else { report::SlotChoice::Failed };
+        let tree = report::Tree::fetch(&client, &id, slots).await?;
         match self.json {
             true => self.console.line(Stdout, &tree.json().to_string()).await,
             false if tree.status() == JobStatus::Succeeded => self.console.line(Stdout, &tree.summary()).await,
@@ -107,6 +114,7 @@ impl Session {
             layout,
             follow: true,
             advice_on_suspension: Some(SUSPENDED),
+            slot_totals: self.slot_totals.clone(),
         };
         let interrupted = async {
             stop.requested().await;

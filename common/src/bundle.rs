@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use crate::code::Code;
 use crate::configuration::Configuration;
-use crate::diagnostic::{Diagnostic, Diagnostics, excerpt};
+use crate::diagnostic::{Diagnostic, Diagnostics, MAX_REPORTED_PROBLEMS, excerpt};
 use crate::el::{self, Context, Function, Value};
 use crate::names;
-use crate::parameters::{Request, Resolved};
+use crate::parameters::{self, Parameter, Request, Resolved, anchor_path};
 use crate::schema::{self, Document};
 use crate::settings::Settings;
 use crate::text::trim;
@@ -38,13 +38,12 @@ pub fn resolve(request: &Request, settings: &Settings) -> Result<Resolved, Diagn
     let mut root = schema::parse(request.file, request.text)?;
     schema::validate(request.file, &root, Document::Bundle)?;
     root.remove_comments();
-    let wrap = |problem: Diagnostic| match problem.code {
-        Code::E0702 | Code::E0808 | Code::E1310 => problem,
-        code => Diagnostic { code: Code::E1310, message: format!("({code}) {}", problem.message), ..problem },
-    };
     let (mut properties, warning) = request.merge(&root, settings).map_err(|problems| problems.map(wrap))?;
     let mut problems = Vec::new();
     evaluate(&mut root, &Scope(&properties), &mut problems);
+    for path in root.elements_mut().filter_map(|member| member.child_mut("app-path")) {
+        anchor_path(path, request.file, &properties);
+    }
     if problems.is_empty() {
         problems.extend(repeated_names(&root));
         problems.extend(Bundle::read(&root).and_then(|bundle| bundle.kick_off(settings.processing_zone)).err());
@@ -53,6 +52,35 @@ pub fn resolve(request: &Request, settings: &Settings) -> Result<Resolved, Diagn
     properties.retain(|_, value| !value.is_empty());
     let name = root.attribute("name").unwrap_or_default().to_owned();
     Ok(Resolved { name, properties, xml: root.to_pretty(), warnings: Vec::from_iter(warning) })
+}
+
+fn wrap(problem: Diagnostic) -> Diagnostic {
+    match problem.code {
+        Code::E0702 | Code::E0808 | Code::E1310 => problem,
+        code => Diagnostic { code: Code::E1310, message: format!("({code}) {}", problem.message), ..problem },
+    }
+}
+
+/// What Oozie would refuse whatever the properties, and then what would surprise. `root` must follow the schema.
+pub fn review(file: &str, root: &Element, settings: &Settings) -> Vec<Diagnostic> {
+    let mut errors: Vec<_> = parameters::unnamed(&Parameter::all_of(root)).collect();
+    for element in root.descendants() {
+        let texts = element.attributes.iter().map(|attribute| attribute.value.clone()).chain([element.text()]);
+        let faults = texts.filter_map(|text| el::Template::parse(&text).and_then(|it| it.check_calls::<Scope>()).err());
+        errors.extend(faults.map(|fault| fault.diagnostic(Code::E1004).at(element.position)));
+    }
+    errors.extend(repeated_names(root));
+    if let Some(element) = root.child("controls").and_then(|controls| controls.child("kick-off-time")) {
+        let literal =
+            Bundle { members: Vec::new(), kick_off: Some(element.trimmed_text()).filter(|it| !it.contains('{')) };
+        errors.extend(literal.kick_off(settings.processing_zone).err().map(|problem| problem.at(element.position)));
+    }
+    let critical = root.children("coordinator").filter(|member| member.attribute("critical") == Some("true"));
+    let warnings = critical.map(|member| {
+        let warning = Diagnostic::warning(Code::W0002, "critical=\"true\" has no effect").at(member.position);
+        warning.with_remedy("do not count on the bundle to stop when this coordinator fails")
+    });
+    errors.into_iter().map(wrap).chain(warnings).take(MAX_REPORTED_PROBLEMS).map(|it| it.in_file(file)).collect()
 }
 
 /// Each text on its own, so that a value with `&` or `<` stays text.

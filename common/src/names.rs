@@ -8,6 +8,8 @@ pub const ACL: &str = "oozie.job.acl";
 pub const APP_PATH: &str = "oozie.wf.application.path";
 pub const COORDINATOR_APP_PATH: &str = "oozie.coord.application.path";
 pub const BUNDLE_APP_PATH: &str = "oozie.bundle.application.path";
+/// With the value `definition`, a relative `<app-path>` starts at the folder of the coordinator or bundle that has it.
+pub const RELATIVE_PATHS: &str = "howdah.relative.paths";
 pub const DEFAULT_CONFIGURATION_PATH: &str = "oozie.default.configuration.path";
 pub const LIB_PATH: &str = "oozie.libpath";
 /// A parent's library files, as its sub-workflows are told them.

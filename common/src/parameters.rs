@@ -1,12 +1,12 @@
-//! The properties of a coordinator or bundle: what was submitted, over its file of defaults, over its `<parameters>`.
+//! A definition's `<parameters>`, and the properties that a coordinator or bundle gets from them and from its defaults.
 
 use crate::code::Code;
 use crate::configuration::Configuration;
-use crate::diagnostic::{Diagnostic, Diagnostics, excerpt};
-use crate::names;
+use crate::diagnostic::{Diagnostic, Diagnostics, Position, excerpt};
 use crate::settings::Settings;
 use crate::workflow::File;
 use crate::xml::Element;
+use crate::{location, names};
 
 /// They are variables of a `uri-template` or constants of an SLA.
 const RESERVED: [&str; 8] = ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "DAYS", "HOURS", "MINUTES"];
@@ -29,6 +29,14 @@ pub struct Resolved {
     pub properties: Configuration,
     pub xml: String,
     pub warnings: Vec<Diagnostic>,
+}
+
+/// Makes the text of an `<app-path>` in `file` a full URI, if it is relative and the job asks for that.
+pub(crate) fn anchor_path(element: &mut Element, file: &str, properties: &Configuration) {
+    let path = element.trimmed_text();
+    if properties.get(names::RELATIVE_PATHS) == Some("definition") && !location::is_absolute(&path) {
+        element.set_text(&location::resolve(&location::resolve(file, ".."), &path));
+    }
 }
 
 impl Request<'_> {
@@ -59,7 +67,7 @@ impl Request<'_> {
 pub(crate) struct Parameter {
     pub name: String,
     pub default: Option<String>,
-    pub position: crate::diagnostic::Position,
+    pub position: Position,
 }
 
 impl Parameter {
@@ -73,24 +81,24 @@ impl Parameter {
     }
 }
 
+pub(crate) fn unnamed(parameters: &[Parameter]) -> impl Iterator<Item = Diagnostic> {
+    let unnamed = parameters.iter().filter(|parameter| parameter.name.is_empty());
+    unnamed.map(|parameter| Diagnostic::error(Code::E0739, "a parameter has an empty name").at(parameter.position))
+}
+
 /// Adds the parameters' defaults, and says which parameters have no name or are left without a value.
 pub(crate) fn apply(parameters: &[Parameter], properties: &mut Configuration) -> Vec<Diagnostic> {
-    let (mut unnamed, mut missing) = (Vec::new(), Vec::new());
-    for Parameter { name, default, position } in parameters {
+    let mut problems: Vec<_> = unnamed(parameters).collect();
+    for Parameter { name, default, position } in parameters.iter().filter(|parameter| !parameter.name.is_empty()) {
         match default {
-            _ if name.is_empty() => {
-                unnamed.push(Diagnostic::error(Code::E0739, "a parameter has an empty name").at(*position))
-            }
             Some(default) => properties.set_default(name, default),
             None if properties.contains(name) => {}
             None => {
-                let problem = Diagnostic::error(
-                    Code::E0738,
-                    format!("the required parameter \"{}\" has no value", excerpt(name)),
-                );
-                missing.push(problem.at(*position).with_remedy("set it in the job's properties, or give it a <value>"));
+                let message = format!("the required parameter \"{}\" has no value", excerpt(name));
+                let remedy = "set it in the job's properties, or give it a <value>";
+                problems.push(Diagnostic::error(Code::E0738, message).at(*position).with_remedy(remedy));
             }
         }
     }
-    unnamed.into_iter().chain(missing).collect()
+    problems
 }

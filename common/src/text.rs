@@ -53,6 +53,11 @@ pub fn trim(text: &str) -> &str {
     text.trim_matches(|character| character <= ' ')
 }
 
+/// `1 slot`, or `2 slots`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -85,11 +85,19 @@ impl ProcessingZone {
         format!("\"{}\" is not a time such as {}", excerpt(text), self.format(Timestamp(1_706_702_400_000)))
     }
 
+    /// The midnight that begins a day such as `2024-01-31`.
+    pub fn read_day(self, day: &str) -> Option<Timestamp> {
+        self.read(&format!("{day}T00:00{}", self.suffix()))
+    }
+
+    fn suffix(self) -> String {
+        self.0.map_or("Z".to_owned(), |offset| offset.to_string().replace(':', ""))
+    }
+
     /// Reads what [`format`](Self::format) writes. Like Oozie, refuses any other offset than this zone's.
     pub fn read(self, text: &str) -> Option<Timestamp> {
-        let suffix = self.0.map_or("Z".to_owned(), |offset| offset.to_string().replace(':', ""));
         // Each field may have any number of digits.
-        let mut rest = text.trim().strip_suffix(&suffix)?;
+        let mut rest = text.trim().strip_suffix(&self.suffix())?;
         let mut field = |end: Option<char>| {
             let digits;
             (digits, rest) = end.map_or(Some((rest, "")), |end| rest.split_once(end))?;

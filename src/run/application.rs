@@ -7,30 +7,49 @@ use howdah_common::code::Code;
 use howdah_common::configuration::{Configuration, DEFAULT_MAX_SUBSTITUTIONS};
 use howdah_common::diagnostic::{Diagnostic, Diagnostics};
 use howdah_common::xml::Element;
-use howdah_common::{properties, text};
-use howdah_proto::model::Property;
+use howdah_common::{bundle, coordinator, names, properties, text};
 use nix::unistd::{User, getuid};
 
 const MAX_JOB_FILE_BYTES: u64 = 16 << 20;
 const JOB_FILES: [&str; 2] = ["job.properties", "job.xml"];
-const WORKFLOW_PATH: &str = "oozie.wf.application.path";
-const APPLICATION_PATHS: [&str; 3] = [WORKFLOW_PATH, "oozie.coord.application.path", "oozie.bundle.application.path"];
+
+#[derive(Clone, Copy)]
+struct Kind {
+    file: &'static str,
+    root: &'static str,
+    path_name: &'static str,
+}
+
+const WORKFLOW: Kind = Kind { file: "workflow.xml", root: "workflow-app", path_name: names::APP_PATH };
+/// Outermost first: a folder that has a coordinator usually has its workflow too.
+const KINDS: [Kind; 3] = [
+    Kind { file: bundle::FILE_NAME, root: "bundle-app", path_name: names::BUNDLE_APP_PATH },
+    Kind { file: coordinator::FILE_NAME, root: "coordinator-app", path_name: names::COORDINATOR_APP_PATH },
+    WORKFLOW,
+];
 
 pub struct Application {
-    pub properties: Vec<Property>,
-    pub warnings: Vec<String>,
+    pub properties: Configuration,
+    pub warning: Option<Diagnostic>,
+    /// Where relative paths start.
+    pub folder: PathBuf,
 }
 
 impl Application {
     pub fn load(path: &Path, definitions: &[(String, String)]) -> Result<Self, Diagnostics> {
-        let Source { mut configuration, warning, folder, application } = Source::find(path)?;
+        let Source { mut configuration, warning, folder, definition } = Source::find(path)?;
         definitions.iter().for_each(|(name, value)| configuration.set(name, value));
         let mut job = as_oozies_client_sends(&configuration);
         job.set_default("user.name", os_user());
-        if !APPLICATION_PATHS.iter().any(|name| job.contains(name)) {
-            job.set(WORKFLOW_PATH, file_uri(&application)?);
+        if !KINDS.iter().any(|kind| job.contains(kind.path_name)) {
+            let in_folder = || KINDS.into_iter().find(|kind| folder.join(kind.file).exists()).unwrap_or(WORKFLOW);
+            let (kind, application) = definition.unwrap_or_else(|| (in_folder(), folder.clone()));
+            job.set(kind.path_name, file_uri(&application)?);
         }
-        for name in APPLICATION_PATHS {
+        if !job.contains(WORKFLOW.path_name) {
+            job.set_default(names::RELATIVE_PATHS, "definition");
+        }
+        for name in KINDS.map(|kind| kind.path_name) {
             // A value that does not resolve is left for the master to refuse, with the rest of the job's problems.
             if let Ok(Some(path)) = job.substituted(name, DEFAULT_MAX_SUBSTITUTIONS)
                 && is_relative(&path)
@@ -39,8 +58,7 @@ impl Application {
                 job.set(name, file_uri(&joined.canonicalize().unwrap_or(joined))?);
             }
         }
-        let properties = job.iter().map(|(name, value)| Property::new(name, value)).collect();
-        Ok(Self { properties, warnings: warning.iter().map(Diagnostic::to_string).collect() })
+        Ok(Self { properties: job, warning, folder })
     }
 }
 
@@ -48,10 +66,9 @@ impl Application {
 struct Source {
     configuration: Configuration,
     warning: Option<Diagnostic>,
-    /// Where relative paths start.
     folder: PathBuf,
-    /// What runs if no property names an application.
-    application: PathBuf,
+    /// If the path itself is one.
+    definition: Option<(Kind, PathBuf)>,
 }
 
 impl Source {
@@ -66,18 +83,16 @@ impl Source {
     }
 
     fn bare(folder: PathBuf) -> Self {
-        Self { configuration: Configuration::new(), warning: None, application: folder.clone(), folder }
+        Self { configuration: Configuration::new(), warning: None, definition: None, folder }
     }
 
     fn read(file: &Path) -> Result<Self, Diagnostics> {
         let (name, bytes) = (file.display().to_string(), contents(file)?);
         let folder = absolute(file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")))?;
         let (configuration, warning) = match file.extension().and_then(|extension| extension.to_str()) {
-            Some("xml") if is_workflow(file, &bytes) => {
-                return Ok(Self {
-                    application: folder.join(file.file_name().unwrap_or_default()),
-                    ..Self::bare(folder)
-                });
+            Some("xml") if let Some(kind) = kind_of(file, &bytes) => {
+                let definition = Some((kind, folder.join(file.file_name().unwrap_or_default())));
+                return Ok(Self { definition, ..Self::bare(folder) });
             }
             Some("xml") => Configuration::from_xml(&name, &bytes)?,
             Some("properties") => properties::read(&name, &bytes)?,
@@ -90,9 +105,10 @@ impl Source {
     }
 }
 
-fn is_workflow(file: &Path, bytes: &[u8]) -> bool {
-    file.ends_with("workflow.xml")
-        || Element::parse(&text::decode("", bytes).text).is_ok_and(|root| root.name == "workflow-app")
+fn kind_of(file: &Path, bytes: &[u8]) -> Option<Kind> {
+    let root = Element::parse(&text::decode("", bytes).text).map(|root| root.name).unwrap_or_default();
+    let by_name = || KINDS.into_iter().find(|kind| file.ends_with(kind.file));
+    KINDS.into_iter().find(|kind| kind.root == root).or_else(by_name)
 }
 
 fn contents(file: &Path) -> Result<Vec<u8>, Diagnostic> {
@@ -154,12 +170,12 @@ mod tests {
         files.iter().for_each(|(name, text)| std::fs::write(folder.join(name), text).unwrap());
         let definitions: Vec<_> = definitions.iter().map(|text| parse_definition(text).unwrap()).collect();
         let text = match Application::load(&folder.join(path), &definitions) {
-            Ok(job) => job.properties.iter().map(|it| format!("{}={};", it.name, it.value)).collect(),
+            Ok(job) => job.properties.iter().map(|(name, value)| format!("{name}={value};")).collect(),
             Err(problems) => problems.to_string(),
         };
         text.replace(folder.to_str().unwrap(), "DIR")
             .replace(&format!("user.name={};", os_user()), "ME;")
-            .replace(WORKFLOW_PATH, "APP")
+            .replace(names::APP_PATH, "APP")
     }
 
     #[test]
@@ -169,11 +185,20 @@ mod tests {
     }
 
     #[test]
+    fn the_outermost_definition_of_a_folder_runs() {
+        let files = [("workflow.xml", ""), ("coordinator.xml", ""), ("bundle.xml", "")];
+        let relative = "howdah.relative.paths=definition;";
+        assert_eq!(submitted(&files, "", &[]), format!("ME;oozie.bundle.application.path=file://DIR;{relative}"));
+        assert_eq!(submitted(&files[..2], "", &[]), format!("ME;oozie.coord.application.path=file://DIR;{relative}"));
+        assert_eq!(submitted(&files, "workflow.xml", &[]), "ME;APP=file://DIR/workflow.xml;");
+    }
+
+    #[test]
     fn a_relative_path_starts_at_the_files_folder() {
         let file = "\u{feff}here=./app \r\noozie.wf.application.path=${here}\r\n";
         assert_eq!(submitted(&[("job.properties", file)], "", &[]), "here=./app;APP=file://DIR/app;ME;");
         for kept in ["hdfs://nn/app", "file:/app", "/app", "${nameNode}/app"] {
-            assert_eq!(submitted(&[], "", &[&format!("{WORKFLOW_PATH}={kept}")]), format!("APP={kept};ME;"));
+            assert_eq!(submitted(&[], "", &[&format!("{}={kept}", names::APP_PATH)]), format!("APP={kept};ME;"));
         }
     }
 

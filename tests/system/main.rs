@@ -10,4 +10,6 @@ mod harness;
 mod logs;
 mod restart;
 mod run;
+mod schedules;
+mod schedules_run;
 mod shell;

@@ -89,6 +89,23 @@ impl Cron {
         best
     }
 
+    /// How many firings lie strictly between two times, and the last of them, or else `after`.
+    pub fn count_between(&self, after: Timestamp, before: Timestamp, zone: Zone) -> (u64, Timestamp) {
+        let in_a_day = u64::from(self.hours.count_ones() * self.minutes.count_ones());
+        let last_of_day = i64::from(self.hours.ilog2() * 60 + self.minutes.ilog2());
+        let (mut count, mut last) = (0, after);
+        while let Some(next) = self.next_after(last, zone).filter(|next| *next < before) {
+            let midnight = next.plus_minutes(-i64::from(zone.local(next).num_seconds_from_midnight() / 60));
+            let day_end = midnight.plus_minutes(last_of_day);
+            let is_steady = zone.offset(midnight.plus_minutes(-1440)) == zone.offset(midnight.plus_minutes(2880));
+            (count, last) = match is_steady && last < midnight && day_end < before {
+                true => (count + in_a_day, day_end),
+                false => (count + 1, next),
+            };
+        }
+        (count, last)
+    }
+
     fn next_on_clock(&self, after: NaiveDateTime) -> Option<NaiveDateTime> {
         let from = after.checked_add_signed(TimeDelta::minutes(1))?;
         from.date().iter_days().take(MAX_SEARCH_DAYS).filter(|day| self.fires_on(*day)).find_map(|day| {

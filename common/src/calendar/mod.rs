@@ -43,7 +43,34 @@ impl Schedule {
 
     /// Every slot's number and time.
     pub fn slots(&self) -> impl Iterator<Item = (u64, Timestamp)> {
-        let first = self.first().map(|time| (1, time));
+        self.continuing(self.first().map(|time| (1, time)))
+    }
+
+    /// The slots at or after `from`, without a walk through the earlier ones.
+    pub fn slots_from(&self, from: Timestamp) -> impl Iterator<Item = (u64, Timestamp)> {
+        let start = self.last_before(from).or_else(|| self.slots().next());
+        self.continuing(start).skip_while(move |(_, time)| *time < from)
+    }
+
+    /// The number and time of the last slot before `end`.
+    pub fn last_before(&self, end: Timestamp) -> Option<(u64, Timestamp)> {
+        match self {
+            Self::Every(series) => {
+                let near = (series.last_until(end)?.0 - 2).max(0);
+                let slots = self.continuing(Some((near.unsigned_abs() + 1, series.nth(near))));
+                slots.take_while(|(_, time)| *time < end).last()
+            }
+            Self::Cron { cron, zone, start } => {
+                Some(cron.count_between(start.plus_minutes(-1), end, *zone)).filter(|(count, _)| *count > 0)
+            }
+        }
+    }
+
+    pub fn count_before(&self, end: Timestamp) -> u64 {
+        self.last_before(end).map_or(0, |(number, _)| number)
+    }
+
+    fn continuing(&self, first: Option<(u64, Timestamp)>) -> impl Iterator<Item = (u64, Timestamp)> {
         std::iter::successors(first, |(number, time)| Some((number + 1, self.after(*number, *time)?)))
     }
 }

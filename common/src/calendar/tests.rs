@@ -68,6 +68,26 @@ fn cron_in_a_zone_neither_skips_nor_doubles_a_slot() {
 }
 
 #[test]
+fn jumping_ahead_finds_the_slot_that_walking_does() {
+    let (mut random, start) = (fastrand::Rng::with_seed(7), at("2024-01-31T07:30"));
+    for _ in 0..100 {
+        let zone = ["UTC", "America/New_York", "America/Santiago", "Australia/Lord_Howe"][random.usize(..4)];
+        let zone = Zone::parse(zone).unwrap();
+        let schedule = match ["30 0-2 * * *", "5 * ? * SUN", "0 23 L * ?"].get(random.usize(..6)) {
+            Some(text) => Schedule::Cron { cron: Cron::parse(text).unwrap(), zone, start },
+            None => {
+                let unit = [Unit::Hour, Unit::Day, Unit::Month][random.usize(..3)];
+                let period = Period { count: random.i64(1..4), unit, from_next_start: false };
+                Schedule::Every(Series::new(start, period, zone))
+            }
+        };
+        let from = start.plus_minutes(30 * random.i64(-100..20_000));
+        let walked = schedule.slots().find(|(_, time)| *time >= from);
+        assert_eq!(schedule.slots_from(from).next(), walked, "{schedule:?} from {from}");
+    }
+}
+
+#[test]
 fn bad_cron_is_refused() {
     for text in ["* * * *", "0  0 * * *", "60 * * * *", "*/60 * * * *", "0 0 * * 0", "0 0 ? * ?", "0 0 L,1 * ?"] {
         assert!(Cron::parse(text).is_err(), "{text}");

@@ -41,6 +41,10 @@ pub struct Scope<'a> {
     pub unit: Cell<(Unit, bool)>,
     /// Functions that name instances which cannot be worked out yet leave here what they were asked for.
     pub selector: Cell<Option<Selector>>,
+    /// Set when an input is asked for that is not in `data`.
+    pub lacks_input: Cell<bool>,
+    /// Without a job, an absent property is unknown, and not null.
+    pub has_job: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -56,11 +60,17 @@ impl<'a> Scope<'a> {
             data,
             unit,
             selector,
+            lacks_input: Cell::new(false),
+            has_job: true,
         }
     }
 
     pub fn evaluate(&self, text: &str) -> Result<String, Error> {
         el::evaluate(trim(text), self)
+    }
+
+    pub fn property(&self, name: &str) -> Result<Value, Error> {
+        if self.has_job { Ok(self.properties.get(name).into()) } else { Err(Error::Undefined(name.to_owned())) }
     }
 
     /// Fails unless the function `name` belongs in one of `places`.

@@ -35,6 +35,11 @@ impl Dataset {
         Ok(Self { series: Series::new(first, period, header::zone(element)?), template, done_flag })
     }
 
+    /// The path whose existence says that the instance at `uri` is there.
+    pub fn flagged(&self, uri: &str) -> String {
+        if self.done_flag.is_empty() { uri.to_owned() } else { format!("{uri}/{}", self.done_flag) }
+    }
+
     /// The instance's URI, as it is passed to the workflow.
     pub fn uri(&self, instance: Timestamp, zone: ProcessingZone) -> Result<String, Diagnostic> {
         let uri = el::evaluate(&self.template, &Instance(zone.zone().local(instance)));

@@ -12,8 +12,8 @@ const FORMATTING: &[Place] = &[Place::Property, Place::Sla, Place::Instance, Pla
 
 pub fn all<'a>() -> impl Iterator<Item = Function<Scope<'a>>> {
     let functions: [Function<Scope>; 20] = [
-        Function::new("coord:conf", 1, |scope, given| Ok(scope.properties.get(&given.text(0)).into())),
-        Function::new("coord:user", 0, |scope, _| Ok(scope.properties.get(names::USER).into())),
+        Function::new("coord:conf", 1, |scope, given| scope.property(&given.text(0))),
+        Function::new("coord:user", 0, |scope, _| scope.property(names::USER)),
         Function::new("hadoop:conf", 2, |_, _| Ok("".into())),
         Function::new("coord:minutes", 1, |scope, given| frequency(scope, given, 1, Unit::Minute, false)),
         Function::new("coord:hours", 1, |scope, given| frequency(scope, given, 60, Unit::Minute, false)),
@@ -127,7 +127,7 @@ fn about_dataset(
 /// The URIs of the data-in, or named part of the input logic, that the first argument names.
 pub fn input<'a>(scope: &Scope<'a>, given: &Arguments) -> Result<&'a [String], Error> {
     scope.allow("a function about inputs", &[Place::Property])?;
-    named(&scope.data.inputs, "data-in", &given.text(0))
+    named(&scope.data.inputs, "data-in", &given.text(0)).inspect_err(|_| scope.lacks_input.set(true))
 }
 
 pub fn output<'a>(scope: &Scope<'a>, given: &Arguments) -> Result<&'a [String], Error> {

@@ -21,9 +21,9 @@ pub use dataset::Dataset;
 pub use header::{Controls, Execution, Frequency, Header};
 pub use instances::{MAX_INSTANCES_PER_EVENT, Search};
 pub use logic::{Logic, Operator, Threshold};
-pub use resolve::{ReadFile, resolve};
+pub use resolve::{ReadFile, resolve, review};
 pub use settings::CoordinatorSettings;
-pub use slot::{Data, Occasion, Slot};
+pub use slot::{Data, Foreseen, Occasion, Slot};
 
 use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics};

@@ -34,6 +34,13 @@ pub struct Slot {
     pub searches: Vec<Vec<Search>>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Foreseen {
+    Value(String),
+    /// As written, since it depends on which files exist when the slot is due.
+    Unresolved(String),
+}
+
 impl Coordinator {
     pub fn materialise(&self, occasion: &Occasion) -> Result<Slot, Diagnostic> {
         let mut slot = Slot { data: Data::default(), searches: Vec::new() };
@@ -90,19 +97,32 @@ impl Coordinator {
     /// The properties in the coordinator's `<workflow>`, evaluated. `data` has the inputs as they were found.
     pub fn passed_properties(&self, occasion: &Occasion, data: &Data) -> Result<Configuration, Diagnostic> {
         let scope = self.scope(Place::Property, occasion, data);
-        let rows = self
-            .workflow()
-            .and_then(|workflow| workflow.child("configuration"))
-            .into_iter()
-            .flat_map(Element::elements);
-        let evaluate = |row: &Element| {
-            let name = row.child_text("name").unwrap_or_default();
-            let value = scope.evaluate(&row.child_text("value").unwrap_or_default());
-            let value =
-                value.map_err(|error| self.about(&format!("property {name}"), error.diagnostic(Code::E1004)))?;
-            Ok((name, value))
+        self.written_properties().map(|(name, text)| self.value(&scope, &name, &text).map(|it| (name, it))).collect()
+    }
+
+    /// The same before any file has been looked for.
+    pub fn foreseen_properties(&self, occasion: &Occasion, slot: &Slot) -> Result<Vec<(String, Foreseen)>, Diagnostic> {
+        let mut data = slot.data.clone();
+        let mut searches = slot.searches.iter();
+        data.inputs.retain(|_| searches.next().is_some_and(Vec::is_empty) && self.logic.is_none());
+        let foresee = |(name, text): (String, String)| {
+            let scope = self.scope(Place::Property, occasion, &data);
+            match self.value(&scope, &name, &text) {
+                Err(_) if scope.lacks_input.get() => Ok((name, Foreseen::Unresolved(text))),
+                value => Ok((name, Foreseen::Value(value?))),
+            }
         };
-        rows.map(evaluate).collect()
+        self.written_properties().map(foresee).collect()
+    }
+
+    fn written_properties(&self) -> impl Iterator<Item = (String, String)> {
+        let rows = self.workflow().and_then(|workflow| workflow.child("configuration"));
+        let field = |row: &Element, name| row.child_text(name).unwrap_or_default();
+        rows.into_iter().flat_map(Element::elements).map(move |row| (field(row, "name"), field(row, "value")))
+    }
+
+    fn value(&self, scope: &Scope, name: &str, text: &str) -> Result<String, Diagnostic> {
+        scope.evaluate(text).map_err(|error| self.about(&format!("property {name}"), error.diagnostic(Code::E1004)))
     }
 
     /// All that the slot's workflow is submitted with.

@@ -4,9 +4,10 @@ use super::definition::Definition;
 use super::sla::{self, Sla};
 use crate::code::Code;
 use crate::configuration::Configuration;
-use crate::diagnostic::{Diagnostic, Diagnostics, MAX_REPORTED_PROBLEMS, excerpt};
+use crate::diagnostic::{Diagnostic, Diagnostics, MAX_REPORTED_PROBLEMS};
 use crate::el;
 use crate::names;
+use crate::parameters;
 use crate::settings::Settings;
 use crate::text::trim;
 
@@ -149,12 +150,7 @@ impl Admission<'_> {
 
     fn check_definition(&mut self) {
         let (definition, properties) = (self.definition, &mut self.admitted.properties);
-        let mut problems: Vec<_> = definition.unnamed_parameters().collect();
-        problems.extend(definition.apply_parameters(properties).into_iter().map(|parameter| {
-            let message = format!("the required parameter \"{}\" has no value", excerpt(&parameter.name));
-            let remedy = "set it in the job's properties, or give it a <value>";
-            Diagnostic::error(Code::E0738, message).at(parameter.position).with_remedy(remedy)
-        }));
+        let mut problems = parameters::apply(definition.parameters(), properties);
         let attribute_fault =
             |text: &str| Some(el::evaluate(text, &el::Properties::new(properties)).err()?.diagnostic(Code::E0703));
         problems.extend(definition.structure_problems(properties, self.settings, attribute_fault));

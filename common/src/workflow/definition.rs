@@ -8,6 +8,7 @@ use crate::code::Code;
 use crate::configuration::Configuration;
 use crate::diagnostic::{Diagnostic, Diagnostics, MAX_REPORTED_PROBLEMS, Position, excerpt};
 use crate::names;
+use crate::parameters::Parameter;
 use crate::schema::{self, Document};
 use crate::settings::Settings;
 use crate::text::{self, Decoded};
@@ -29,13 +30,6 @@ pub struct Definition {
     pub(super) graph: Graph,
     graph_problems: Vec<Diagnostic>,
     fork_problem: Option<Diagnostic>,
-}
-
-#[derive(Debug)]
-pub(super) struct Parameter {
-    pub name: String,
-    pub default: Option<String>,
-    pub position: Position,
 }
 
 impl Definition {
@@ -67,16 +61,11 @@ impl Definition {
         let is_sound =
             walk.problems.is_empty() && graph.nodes.iter().all(|node| graph.node_problems(node).next().is_none());
         let fork_problem = is_sound.then(|| forks::check(&graph, &walk).err()).flatten();
-        let parameters = root.children("parameters").flat_map(Element::elements).map(|property| Parameter {
-            name: property.child_text("name").unwrap_or_default(),
-            default: property.child_text("value"),
-            position: property.position,
-        });
         Self {
             text: text.to_owned(),
             name: root.attribute("name").unwrap_or_default().to_owned(),
             position: root.position,
-            parameters: parameters.collect(),
+            parameters: Parameter::all_of(root),
             ignores_parameters: root.namespace.ends_with(":0.4.5"),
             global: root.child("global").map(Global::read).transpose(),
             credentials: root.child("credentials").cloned(),
@@ -109,24 +98,9 @@ impl Definition {
         Global::effective(self.global.as_ref().map_err(Clone::clone)?.as_ref(), properties)
     }
 
-    /// Adds the parameters' defaults, and returns those that are left without a value.
-    pub(super) fn apply_parameters(&self, properties: &mut Configuration) -> Vec<&Parameter> {
-        let mut missing = Vec::new();
-        for parameter in
-            self.parameters.iter().filter(|parameter| !self.ignores_parameters && !parameter.name.is_empty())
-        {
-            match &parameter.default {
-                Some(default) => properties.set_default(&parameter.name, default),
-                None if !properties.contains(&parameter.name) => missing.push(parameter),
-                None => {}
-            }
-        }
-        missing
-    }
-
-    pub(super) fn unnamed_parameters(&self) -> impl Iterator<Item = Diagnostic> {
-        let unnamed = self.parameters.iter().filter(|parameter| !self.ignores_parameters && parameter.name.is_empty());
-        unnamed.map(|parameter| Diagnostic::error(Code::E0739, "a parameter has an empty name").at(parameter.position))
+    /// Those that count.
+    pub(super) fn parameters(&self) -> &[Parameter] {
+        if self.ignores_parameters { &[] } else { &self.parameters }
     }
 
     /// The faults of the nodes and of the graph, in the order in which Oozie would meet them.

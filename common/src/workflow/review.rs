@@ -8,6 +8,7 @@ use crate::code::Code;
 use crate::configuration::Configuration;
 use crate::diagnostic::{Diagnostic, MAX_REPORTED_PROBLEMS, Position, excerpt};
 use crate::el::{self, Template};
+use crate::parameters;
 use crate::settings::{RetryPolicy, Settings};
 use crate::xml::Element;
 
@@ -15,8 +16,8 @@ impl Definition {
     /// The errors, in the order in which Oozie would meet them, and then the warnings.
     pub fn review(&self, file: &str, settings: &Settings) -> Vec<Diagnostic> {
         let mut properties = Configuration::new();
-        self.apply_parameters(&mut properties);
-        let mut findings: Vec<_> = self.unnamed_parameters().collect();
+        parameters::apply(self.parameters(), &mut properties);
+        let mut findings: Vec<_> = parameters::unnamed(self.parameters()).collect();
         findings.extend(self.structure_problems(&properties, settings, submission_fault));
         findings.extend(submission_fault(&self.name).map(|problem| problem.at(self.position)));
         findings.extend(

@@ -1,0 +1,82 @@
+use clap::Parser;
+use expect_test::{Expect, expect};
+
+use super::*;
+
+const NOW: &str = "2025-03-28T12:00Z";
+const DAILY: &str = "frequency='${coord:days(1)}' start='2025-01-01T05:00Z' end='2025-04-01T00:00Z'";
+const HOURS: &str = "<datasets><dataset name='hours' frequency='60' initial-instance='2025-01-01T00:00Z' timezone='UTC'>\
+                     <uri-template>/logs/${MONTH}${DAY}/${HOUR}</uri-template></dataset></datasets>";
+
+#[derive(Parser)]
+struct Line {
+    #[command(flatten)]
+    args: Args,
+}
+
+fn coordinator(calendar: &str, body: &str, values: &[(&str, &str)]) -> String {
+    let row = |(name, value): &(&str, &str)| format!("<property><name>{name}</name><value>{value}</value></property>");
+    let rows: String = values.iter().map(row).collect();
+    let configuration = if rows.is_empty() { rows } else { format!("<configuration>{rows}</configuration>") };
+    format!(
+        "<coordinator-app xmlns='uri:oozie:coordinator:0.5' name='c' {calendar} timezone='Europe/Paris'>\n{body}\n\
+         <action><workflow><app-path>flow</app-path>{configuration}</workflow></action></coordinator-app>"
+    )
+}
+
+/// What `howdah plan DIR FLAGS` prints at `NOW`.
+fn check(files: &[(&str, &str)], flags: &str, wanted: Expect) {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path().canonicalize().unwrap().display().to_string();
+    files.iter().for_each(|(name, text)| std::fs::write(scratch.path().join(name), text).unwrap());
+    let args = Line::parse_from(["plan", &folder].into_iter().chain(flags.split_whitespace())).args;
+    let plan = Plan::of(&args, &Settings::default(), ProcessingZone::default().read(NOW).unwrap()).unwrap();
+    let findings: String = plan.findings.iter().map(|finding| format!("{finding}\n")).collect();
+    wanted.assert_eq(&(text::plan(&plan) + &findings).replace(&folder, "DIR"));
+}
+
+#[test]
+fn the_coming_slots_are_shown_with_their_data() {
+    let body = format!(
+        "{HOURS}<input-events><data-in name='day' dataset='hours'><start-instance>${{coord:current(-23)}}</start-instance>\
+         <end-instance>${{coord:current(0)}}</end-instance></data-in>\
+         <data-in name='newest' dataset='hours'><instance>${{coord:latest(0)}}</instance></data-in></input-events>\
+         <output-events><data-out name='next' dataset='hours'><instance>${{coord:current(1)}}</instance></data-out></output-events>"
+    );
+    let values = [("all", "${coord:dataIn('day')}"), ("one", "${coord:dataIn('newest')}"), ("dbPassword", "hunter2")];
+    check(&[("coordinator.xml", &coordinator(DAILY, &body, &values))], "--from 2025-03-30 -n 1", expect![[""]]);
+}
+
+#[test]
+fn a_job_that_has_ended_shows_its_first_slots() {
+    let calendar = "frequency='0 6 * * MON' start='2024-10-20T00:00Z' end='2024-11-01T00:00Z'";
+    check(&[("coordinator.xml", &coordinator(calendar, "", &[]))], "", expect![[""]]);
+}
+
+#[test]
+fn a_bundle_shows_each_coordinator_or_why_it_is_refused() {
+    let member = |name| format!("<coordinator name='{name}'><app-path>{name}.xml</app-path></coordinator>");
+    let bundle = format!(
+        "<bundle-app xmlns='uri:oozie:bundle:0.2' name='b'>{}</bundle-app>",
+        ["good", "bad", "gone"].map(member).concat()
+    );
+    let (good, bad) = (coordinator(DAILY, "", &[]), coordinator(&DAILY.replace("04-01", "04-31"), "", &[]));
+    check(&[("bundle.xml", &bundle), ("good.xml", &good), ("bad.xml", &bad)], "-n 1", expect![[""]]);
+}
+
+#[test]
+fn a_local_copy_stands_in_for_a_file_on_a_cluster() {
+    let properties = "oozie.coord.application.path=hdfs://nn/apps/daily";
+    let body = "<datasets><include>hdfs://nn/shared/sets.xml</include></datasets>";
+    check(&[("job.properties", properties), ("coordinator.xml", &coordinator(DAILY, body, &[]))], "", expect![[""]]);
+}
+
+#[test]
+fn a_slot_that_cannot_be_made_ends_the_plan() {
+    let body = format!(
+        "{HOURS}<input-events><data-in name='in' dataset='hours'><start-instance>${{coord:current(1)}}</start-instance>\
+         <end-instance>${{coord:current(0)}}</end-instance></data-in></input-events>"
+    );
+    check(&[("coordinator.xml", &coordinator(DAILY, &body, &[]))], "", expect![[""]]);
+    check(&[("workflow.xml", "")], "", expect![[""]]);
+}
