@@ -23,6 +23,17 @@ pub struct Shared {
     /// What Howdah says of itself on stderr: error, warn, info or debug [default: info for servers, else warn]
     #[arg(long, global = true, env = "HOWDAH_LOG", value_name = "LEVEL")]
     log: Option<String>,
+    /// How it is written [default: text]
+    #[arg(long, global = true, env = "HOWDAH_LOG_FORMAT", value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
+}
+
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
 }
 
 /// One file can serve every command: each takes the keys that it has flags for.
@@ -38,6 +49,7 @@ pub struct Config {
     pub run_as: Option<RunAs>,
     pub oozie: Option<String>,
     pub log: Option<String>,
+    pub log_format: Option<LogFormat>,
     oozie_site: Option<PathBuf>,
 }
 
@@ -49,8 +61,17 @@ pub struct Site {
 
 impl Config {
     pub fn load(flags: Shared) -> anyhow::Result<Self> {
-        let file = flags.config.as_deref().map(Self::read).transpose()?.unwrap_or_default();
-        Ok(Self { oozie_site: flags.oozie_site.or(file.oozie_site), log: flags.log.or(file.log), ..file })
+        let file = Self::of_file(flags.config.as_deref())?;
+        Ok(Self {
+            oozie_site: flags.oozie_site.or(file.oozie_site),
+            log: flags.log.or(file.log),
+            log_format: flags.log_format.or(file.log_format),
+            ..file
+        })
+    }
+
+    pub fn of_file(path: Option<&Path>) -> anyhow::Result<Self> {
+        Ok(path.map(Self::read).transpose()?.unwrap_or_default())
     }
 
     pub fn site(&self) -> anyhow::Result<Site> {

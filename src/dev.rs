@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
+use howdah_client::{Bulk, Client, ListQuery};
 use howdah_master::Master;
 use howdah_proto::model::OutputStream::Stdout;
+use howdah_proto::model::{JobKind, SystemMode};
 use howdah_worker::Worker;
 use tempfile::TempDir;
 
@@ -18,6 +21,9 @@ use crate::{master, worker};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:11000";
 const MASTER_ID: u64 = 1;
+/// Longer than a launcher gives a process that ignores SIGTERM.
+const KILL_PATIENCE: Duration = Duration::from_secs(30);
+const KILL_LOOK_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Run one master and one worker, for Oozie's clients to talk to
 #[derive(clap::Args)]
@@ -42,22 +48,52 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let mut stop = Stop::listen()?;
     let listener = master::listen(args.listen.or(config.listen).as_deref().unwrap_or(DEFAULT_ADDRESS)).await?;
     let address = listener.local_addr()?.to_string();
-    let scratch;
+    let mut scratch = None;
     let data = match args.data.or(config.data) {
         Some(data) => data,
         None => {
-            scratch = scratch_folder()?;
             tracing::info!("without --data, jobs are kept only until Howdah stops");
-            scratch.path().to_owned()
+            scratch.insert(scratch_folder()?).path().to_owned()
         }
     };
     let pair = Pair::start(&data, &address, slots, site).await?;
     Console::default().line(Stdout, &format!("Howdah is serving http://{address}/oozie")).await;
     let stop_worker = async {
         stop.requested().await;
+        if scratch.is_some() {
+            let client = Client::over(pair.master.channel()).with_user(crate::run::os_user());
+            tokio::select! {
+                killed = tokio::time::timeout(KILL_PATIENCE, kill_everything(&client)) => match killed {
+                    Ok(Ok(())) => {}
+                    Ok(Err(error)) => tracing::warn!("some actions may still run: {error}"),
+                    Err(_) => tracing::warn!("some actions still run, though they were killed"),
+                },
+                () = stop.requested_again() => {}
+            }
+        }
         pair.worker.shutdown().await;
     };
     master::serve(&pair.master, listener, stop_worker).await
+}
+
+/// Nothing could pick the running actions up again once their folder is gone.
+async fn kill_everything(client: &Client) -> Result<(), howdah_client::Error> {
+    client.set_mode(SystemMode::Normal).await?;
+    loop {
+        let overview = client.overview().await?;
+        let mut live: Vec<_> =
+            overview.jobs.iter().filter(|count| count.jobs > 0 && !count.status().has_ended()).collect();
+        if live.is_empty() && overview.workers.iter().all(|worker| worker.slots_used == 0) {
+            return Ok(());
+        }
+        // Or a coordinator would answer each killed workflow with the next.
+        live.sort_by_key(|count| count.kind() == JobKind::Workflow);
+        for count in live {
+            let query = ListQuery { filter: format!("status={}", count.status()), ..Default::default() };
+            client.control_all(count.kind(), query, Bulk::Kill).await?;
+        }
+        tokio::time::sleep(KILL_LOOK_INTERVAL).await;
+    }
 }
 
 /// Only its owner can enter it: it holds the jobs' properties.

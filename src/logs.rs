@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Context;
 use howdah_client::{Client, Error};
 use howdah_common::id::JobId;
 
@@ -30,7 +29,7 @@ pub struct Args {
     /// Go on until the job, or the node, has ended
     #[arg(short, long)]
     follow: bool,
-    /// The server, or several with commas between them; also spelled -oozie
+    /// The server, or several with commas between them; also spelled -oozie [default: this machine, port 11000]
     #[arg(long, env = "OOZIE_URL", value_name = "URL")]
     oozie: Option<String>,
 }
@@ -41,11 +40,11 @@ pub fn with_oozies_spelling(arguments: impl Iterator<Item = OsString>) -> impl I
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let url = args.oozie.or(config.oozie).context("no server is named. Give -oozie URL, or set OOZIE_URL")?;
-    let client = Client::connect(url.split(','))?.with_user(crate::run::os_user());
+    let masters = crate::oozie::addresses(args.oozie.as_deref(), || Ok(config))?;
+    let client = Client::connect(&masters)?.with_user(crate::run::os_user());
     let (job, node) = JobId::split(args.id.trim());
     match client.clone().with_patience(FIRST_PATIENCE).job(job.as_str()).await {
-        Err(Error::Unavailable(cause)) => anyhow::bail!("no master answered at {url}: {cause}"),
+        Err(Error::Unavailable(cause)) => anyhow::bail!("no master answered at {}: {cause}", masters.join(",")),
         found => found?,
     };
     let console = Console::default();
@@ -56,6 +55,7 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
         layout,
         follow: args.follow,
         advice_on_suspension: None,
+        slot_totals: Default::default(),
     };
     let show = async {
         let Some(node) = node else { return follower.job(job.as_str()).await };
