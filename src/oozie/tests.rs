@@ -53,7 +53,22 @@ fn flags_are_read_as_oozie_reads_them() {
         "validate -oozie u a.xml",
         "launch",
     ];
-    expect![[""]].assert_eq(&lines.map(respelled).join("\n"));
+    expect![[r#"
+        job --info=a-W --len=-1 --verbose
+        job --info=a-W --oozie=one
+        job --run -D=a=1 -D=b=2=3 -D=c=4 -D=d=true -D=e= --config=x.xml
+        job --change=a-C --value=concurrency=2
+        Invalid sub-command: a value is required for '-info <ID>' but none was supplied
+        Invalid sub-command: the argument '-info <ID>' cannot be used with '-log <ID>'
+        job --update=a-C --dryrun
+        Invalid sub-command: unexpected argument '-status' found
+        Invalid sub-command: invalid value 'many' for '-len <N>': invalid digit found in string
+        admin --shareliblist --oozie=u
+        admin --shareliblist=pig*
+        pig --file=a.pig -P=day=1 -X=-Dq=etl -X=-file -X=b
+        sqoop --config=c.xml --command=import --command=--username --command=db --command=--where --command=a=b --command=-m --command=1 --oozie=u -X=-Dq=1
+        validate --oozie=u a.xml
+        Invalid sub-command: unrecognized subcommand 'launch'"#]].assert_eq(&lines.map(respelled).join("\n"));
 }
 
 #[test]

@@ -2,7 +2,10 @@
 
 #![allow(clippy::unwrap_used, reason = "a harness that cannot set a test up should fail that test")]
 
+mod cli;
+mod clients;
 mod cluster;
+mod dev;
 mod email;
 mod example;
 mod fs;
@@ -12,4 +15,5 @@ mod restart;
 mod run;
 mod schedules;
 mod schedules_run;
+mod sdk;
 mod shell;
