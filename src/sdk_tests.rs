@@ -121,8 +121,7 @@ const COORDINATOR: &str = r#"<coordinator-app xmlns="uri:oozie:coordinator:0.4" 
     <uri-template>${root}/${DAY}</uri-template></dataset></datasets>
   <input-events><data-in name="day" dataset="days"><instance>${coord:current(0)}</instance></data-in></input-events>
   <action><workflow><app-path>${root}</app-path></workflow>
-    <sla:info><sla:nominal-time>${coord:nominalTime()}</sla:nominal-time><sla:should-end>10</sla:should-end>
-      <sla:alert-events>duration_miss</sla:alert-events><sla:alert-contact>ann@localhost</sla:alert-contact></sla:info>
+    <sla:info><sla:nominal-time>${coord:nominalTime()}</sla:nominal-time><sla:should-end>10</sla:should-end></sla:info>
   </action></coordinator-app>"#;
 const BUNDLE: &str = r#"<bundle-app xmlns="uri:oozie:bundle:0.2" name="all">
   <coordinator name="daily"><app-path>${root}/coordinator.xml</app-path></coordinator></bundle-app>"#;
@@ -148,9 +147,10 @@ async fn a_bundle_and_its_slots_are_read_and_changed() -> Result<(), Error> {
     let Some(Detail::Coordinator(page)) = client.job_page(&id, query).await?.detail else { panic!("no coordinator") };
     assert_eq!((page.total, page.slots[0].number, page.schedule.unwrap().concurrency), (2, 3, 4));
 
-    client.set_sla(&id, Vec::new(), Some(number("1")), SlaChange::Alerts(false)).await?;
+    // Slots this old are made with their alerts off.
+    client.set_sla(&id, Vec::new(), Some(number("1")), SlaChange::Alerts(true)).await?;
     let slas = client.slas(SlaQuery { filter: format!("parent_id={id}"), ..Default::default() }).await?;
-    assert_eq!(slas.iter().map(|sla| sla.alerts).collect::<Vec<_>>(), [false, true, true]);
+    assert_eq!(slas.iter().map(|sla| sla.alerts).collect::<Vec<_>>(), [true, false, false]);
 
     std::fs::write(folder.path().join("coordinator.xml"), COORDINATOR.replace(">10<", ">77<")).unwrap();
     assert!(client.preview_update(&id, Vec::new()).await?.contains(">77<"));

@@ -116,7 +116,7 @@ fn unquoted(value: String) -> String {
 
 /// clap's help and errors, with the flags as Oozie's users write them.
 pub fn with_one_dash(text: &str) -> String {
-    let text = ["'", "<", "|"]
+    let text = ["'", "<", "|", "] "]
         .iter()
         .fold(text.to_owned(), |text, lead| text.replace(&format!("{lead}--"), &format!("{lead}-")));
     text.replace("      --", "       -").replace("       -json", "      --json")

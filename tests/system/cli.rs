@@ -1,5 +1,7 @@
 //! Oozie's commands, as scripts use them.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
@@ -179,6 +181,28 @@ fn any_failure_exits_with_255_and_says_why_on_stderr() {
     assert_eq!(shell.ok("admin -systemmode safemode"), "System mode: SAFEMODE\n");
     let refused = shell.fails(&format!("job -run -Doozie.wf.application.path={}", scratch.uri("app")));
     assert!(refused.starts_with("Error: E0002 : "), "{refused}");
+}
+
+#[test]
+fn a_gateway_gets_the_credentials_and_headers_and_the_terminal_does_not() {
+    let (scratch, gateway) = (Scratch::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let shell = Shell::new(&scratch, format!("http://{}/gateway/oozie", gateway.local_addr().unwrap()));
+    let mut command = shell.command("-Dheader:X-Team=etl job -poll a/b-W -doas bob -username ann -password hunter2");
+    let mut client =
+        Process::spawn(&scratch, command.env("OOZIE_CLIENT_OPTS", "-Xmx1g -Duser.name=ann").env("OOZIE_DEBUG", "1"));
+    let connection = gateway.accept().unwrap().0;
+    let head: Vec<_> =
+        BufReader::new(&connection).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    write!(&connection, "HTTP/1.1 401 Unauthorized\r\nWWW-Authenticate: Negotiate\r\nContent-Length: 0\r\n\r\n")
+        .unwrap();
+
+    assert_eq!(head[0], "GET /gateway/oozie/v2/job/a%2Fb-W?show=status&user.name=ann&doAs=bob HTTP/1.1");
+    assert_contains(&head.join("\n"), "\nauthorization: Basic YW5uOmh1bnRlcjI=");
+    assert_contains(&head.join("\n"), "\nx-team: etl");
+    assert_eq!(client.exit_code(), Some(255));
+    assert_contains(&client.stdout(), "GET http://");
+    assert_contains(&client.stderr(), "Error: AUTHENTICATION : Could not authenticate, the server asks for Kerberos");
+    assert!(!(client.stdout() + &client.stderr()).contains("hunter2"));
 }
 
 #[test]
