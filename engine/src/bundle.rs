@@ -71,7 +71,8 @@ pub fn advance(turn: &mut Turn, job: &str) -> Outcome {
         let (now, task) = (band.turn.now, band.task());
         let [kick_off, pause] =
             [band.state.kick_off_time, band.state.pause_time].map(|time| time.map(Timestamp::from_millis));
-        band.update_status("its pause time has come")?;
+        let has_started = band.job.start_time.is_some();
+        band.update_status(if has_started { "so are its coordinators" } else { "its pause time has come" })?;
         if band.job.status() != JobStatus::Prep {
             return Ok(());
         } else if let Some(kick_off) = kick_off.filter(|at| *at > now) {

@@ -12,6 +12,7 @@ mod facts;
 mod fleet;
 mod jobs;
 mod machine;
+mod masking;
 mod messages;
 mod notifications;
 mod open;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use howdah_common::code::Code;
 use howdah_common::diagnostic::{Diagnostic, Diagnostics};
+use howdah_common::time::Timestamp;
 use howdah_proto::raft::Change;
 use howdah_proto::{api, record, worker};
 
@@ -68,6 +69,8 @@ pub enum Effect {
     Notify(record::Notification),
     /// One that changes files.
     Ask(Ask),
+    /// A slot whose time came at this moment has had its first look. The delay is the schedule's lag.
+    FellDue(Timestamp),
     /// A fault that no job's log can hold, for the master's own.
     Alert(String),
 }

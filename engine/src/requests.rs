@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
-use howdah_common::diagnostic::Diagnostic;
+use howdah_common::diagnostic::{Diagnostic, Diagnostics};
 use howdah_common::id::JobKind;
 use howdah_common::names;
 use howdah_common::settings::Retention;
@@ -19,8 +19,8 @@ use prost::Message;
 use crate::agenda::Task;
 use crate::messages::{Effect, Rejection, Reply, Request, Ticket};
 use crate::records::{CLUSTER, Order, RECEIPT_TIMES, RECEIPTS, StorageFault};
-use crate::turn::{Outcome, Turn};
-use crate::{bundle, coordinator, jobs, workflow};
+use crate::turn::{Outcome, Stop, Turn};
+use crate::{bundle, coordinator, jobs, masking, workflow};
 
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// Receipts are dropped in groups, so that a busy day does not cost a commit for each.
@@ -103,9 +103,15 @@ pub fn expire_receipts(turn: &mut Turn) -> Outcome {
     Ok(())
 }
 
-/// A request's properties as Oozie takes them. `user` is the caller, and may be empty.
-pub fn given_properties(turn: &Turn, user: &str, properties: &[Property]) -> Result<Configuration, Diagnostic> {
-    requested_properties(&jobs::configuration(properties), Some(user).filter(|user| !user.is_empty()), turn.settings)
+/// A request's properties as Oozie takes them. `user` is the caller, and may be empty. `stored` are the job's so far.
+pub fn given_properties(
+    turn: &Turn,
+    user: &str,
+    properties: &[Property],
+    stored: &Configuration,
+) -> Result<Configuration, Diagnostics> {
+    let sent = jobs::configuration(&masking::restore(properties, stored)?);
+    Ok(requested_properties(&sent, Some(user).filter(|user| !user.is_empty()), turn.settings)?)
 }
 
 fn check_mode(turn: &Turn) -> Outcome {
@@ -117,9 +123,26 @@ fn check_mode(turn: &Turn) -> Outcome {
 
 fn submit(turn: &mut Turn, request: &api::SubmitRequest) -> Outcome<api::SubmitReply> {
     check_mode(turn)?;
+    let secrets = || masking::secrets_among(&request.properties);
+    match admit(turn, request) {
+        Ok(mut reply) if request.mode() == Mode::DryRun => {
+            secrets().hide(&mut reply.dry_run);
+            Ok(reply)
+        }
+        Err(Stop::Rejected(Rejection { kind, problems })) => {
+            let secrets = secrets();
+            let problems = problems.map(|it| Diagnostic { message: secrets.text(&it.message).into_owned(), ..it });
+            Err(Rejection { kind, problems }.into())
+        }
+        outcome => outcome,
+    }
+}
+
+fn admit(turn: &mut Turn, request: &api::SubmitRequest) -> Outcome<api::SubmitReply> {
     let ownerless =
         |problem: Diagnostic| if problem.code == Code::E0401 { problem.with_code(Code::E1603) } else { problem };
-    let properties = given_properties(turn, &request.user, &request.properties).map_err(ownerless)?;
+    let properties = given_properties(turn, &request.user, &request.properties, &Configuration::new())
+        .map_err(|problems| problems.map(ownerless))?;
     if jobs::count(turn.records, JobKind::Workflow, |status| status == JobStatus::Running)? >= MAX_RUNNING_WORKFLOWS {
         Err(Rejection::busy(&format!("{MAX_RUNNING_WORKFLOWS} workflows are running")).into())
     } else if properties.contains(names::COORDINATOR_APP_PATH) {

@@ -1,8 +1,11 @@
 //! Howdah's master: Raft, the store, the leader's loop, gRPC and REST.
 
 pub mod consensus;
+mod graph;
+mod health;
 mod leader;
 mod master;
+mod metrics;
 pub mod rest;
 mod service;
 mod snapshot;

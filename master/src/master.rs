@@ -1,17 +1,22 @@
 //! A running master: its parts put together, and served on one port.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use axum::Router;
+use axum::extract::Request;
+use axum::response::IntoResponse;
 use axum::serve::{Listener, ListenerExt};
 use howdah_common::settings::Settings;
 use howdah_engine::StorageFault;
 use howdah_filesystems::FileSystems;
-use howdah_proto::MAX_MESSAGE_BYTES;
 use howdah_proto::api::jobs_server::JobsServer;
 use howdah_proto::worker::workers_server::WorkersServer;
+use howdah_proto::{API_DESCRIPTORS, MAX_MESSAGE_BYTES};
 use hyper_util::rt::TokioIo;
 use tokio::io::DuplexStream;
 use tokio::net::TcpListener;
@@ -21,10 +26,12 @@ use tonic::transport::{Channel, Endpoint};
 
 use crate::consensus::{self, Consensus};
 use crate::leader::Leader;
-use crate::rest;
+use crate::metrics::{self, Timings};
 use crate::service::Service;
+use crate::{health, rest};
 
 const PIPE_BYTES: usize = 256 << 10;
+const PIPE_ADDRESS: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -43,13 +50,15 @@ pub enum StartError {
     Storage(#[from] StorageFault),
     #[error("cannot start the engine's thread: {0}")]
     Thread(io::Error),
+    #[error("cannot describe the gRPC API: {0}")]
+    Reflection(#[from] tonic_reflection::server::Error),
 }
 
 #[derive(Clone)]
 pub struct Master {
     consensus: Consensus,
     leader: Leader,
-    routes: axum::Router,
+    routes: Router,
     pipes: mpsc::UnboundedSender<DuplexStream>,
     is_shut_down: watch::Sender<bool>,
 }
@@ -61,10 +70,11 @@ impl Master {
         let consensus = Consensus::start(consensus::Options { id, peers, data }).await?;
         howdah_engine::check_version(&consensus.store().read().map_err(StorageFault::from)?)?;
         let (files, settings) = (FileSystems::new(), Arc::new(settings));
-        let leader = Leader::start(consensus.clone(), settings.clone(), files.clone());
+        let timings = Timings::default();
+        let leader = Leader::start(consensus.clone(), settings.clone(), files.clone(), timings.clone());
         let leader = leader.map_err(StartError::Thread)?;
         let service = Service::new(&options, consensus.clone(), leader.clone(), files);
-        let routes = routes(service, &consensus, settings);
+        let routes = routes(service, &consensus, settings, timings)?;
         let (pipes, incoming) = mpsc::unbounded_channel();
         let master = Self { consensus, leader, routes, pipes, is_shut_down: watch::Sender::new(false) };
         let serving = master.clone();
@@ -78,10 +88,13 @@ impl Master {
         self.serve_on(listener.tap_io(|connection| _ = connection.set_nodelay(true))).await
     }
 
-    async fn serve_on(&self, listener: impl Listener<Addr: std::fmt::Debug>) -> io::Result<()> {
+    async fn serve_on(&self, listener: impl Listener<Addr = SocketAddr>) -> io::Result<()> {
+        // Only from a tapped listener of its own does axum take the peer's address, which `doAs` needs.
+        let listener = listener.tap_io(|_| {});
+        let routes = self.routes.clone().into_make_service_with_connect_info::<SocketAddr>();
         let mut is_shut_down = self.is_shut_down.subscribe();
         tokio::select! {
-            result = axum::serve(listener, self.routes.clone()).into_future() => result,
+            result = axum::serve(listener, routes).into_future() => result,
             _ = is_shut_down.wait_for(|is| *is) => Ok(()),
         }
     }
@@ -112,17 +125,34 @@ impl Master {
     }
 }
 
-fn routes(service: Service, consensus: &Consensus, settings: Arc<Settings>) -> axum::Router {
-    fn path<S: NamedService>(_: &S) -> String {
-        format!("/{}/{{method}}", S::NAME)
-    }
-    let jobs = JobsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
-    let workers = WorkersServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
-    let raft = consensus.service();
-    rest::router(Arc::new(service), settings)
-        .route_service(&path(&jobs), jobs)
-        .route_service(&path(&workers), workers)
-        .route_service(&path(&raft), raft)
+fn routes(
+    service: Service,
+    consensus: &Consensus,
+    settings: Arc<Settings>,
+    timings: Timings,
+) -> Result<Router, StartError> {
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(API_DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let mut routes = rest::router(service.clone(), settings.clone())
+        .merge(health::routes(consensus.clone()))
+        .merge(metrics::routes(consensus.clone(), settings, timings));
+    routes = serve_grpc(routes, JobsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES));
+    routes = serve_grpc(routes, WorkersServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES));
+    routes = serve_grpc(routes, consensus.service());
+    routes = serve_grpc(routes, reflection().build_v1()?);
+    // Python's client and older releases of grpcurl know only this one.
+    Ok(serve_grpc(routes, reflection().build_v1alpha()?))
+}
+
+pub(crate) fn serve_grpc<S>(routes: Router, service: S) -> Router
+where
+    S: tower::Service<Request, Response: IntoResponse, Error = Infallible, Future: Send> + NamedService,
+    S: Clone + Send + Sync + 'static,
+{
+    routes.route_service(&format!("/{}/{{method}}", S::NAME), service)
 }
 
 /// Connections from within the process.
@@ -130,16 +160,16 @@ struct Pipes(mpsc::UnboundedReceiver<DuplexStream>);
 
 impl Listener for Pipes {
     type Io = DuplexStream;
-    type Addr = ();
+    type Addr = SocketAddr;
 
-    async fn accept(&mut self) -> (DuplexStream, ()) {
+    async fn accept(&mut self) -> (DuplexStream, SocketAddr) {
         match self.0.recv().await {
-            Some(pipe) => (pipe, ()),
+            Some(pipe) => (pipe, PIPE_ADDRESS),
             None => std::future::pending().await,
         }
     }
 
-    fn local_addr(&self) -> io::Result<()> {
-        Ok(())
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        Ok(PIPE_ADDRESS)
     }
 }

@@ -2,68 +2,90 @@
 
 mod admin;
 mod call;
+mod callback;
 mod control;
 mod failure;
 mod identity;
+mod instruments;
 mod job;
 mod jobs;
 mod json;
-mod log;
+mod proxy_users;
 #[cfg(test)]
 mod served_tests;
 mod sla;
 mod slots;
 #[cfg(test)]
 mod tests;
+mod validate;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Path, Request, State};
-use axum::http::{Method, StatusCode, header};
+use axum::extract::{ConnectInfo, Path, Request, State};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use howdah_common::code::Code;
+use howdah_common::diagnostic::excerpt;
 use howdah_common::settings::Settings;
-use howdah_proto::api::{OutputChunk, jobs_server};
-use howdah_proto::model::Event;
-use tonic::codegen::BoxStream;
+use howdah_proto::MAX_PAGE_ENTRIES;
 
 pub use call::MAX_BODY_BYTES;
 use call::{Call, Params, Version};
 use failure::Failure;
 use identity::Identity;
 
-type Jobs = Arc<dyn jobs_server::Jobs<ReadEventsStream = BoxStream<Event>, ReadOutputStream = BoxStream<OutputChunk>>>;
+use crate::service::Service;
+
 type Answer = Result<Response, Failure>;
 
 #[derive(Clone)]
 struct Server {
-    jobs: Jobs,
+    jobs: Service,
     settings: Arc<Settings>,
 }
 
 /// Everything under `/oozie`. It has no fallback, so it can be merged with the gRPC routes.
-pub fn router(jobs: Jobs, settings: Arc<Settings>) -> Router {
+pub(crate) fn router(jobs: Service, settings: Arc<Settings>) -> Router {
     let base = any(|| async { format!("Howdah {}\n", env!("CARGO_PKG_VERSION")) });
-    let api = any(|State(server), Path(path), request| answer(server, path, request));
+    let api = any(|State(server), ConnectInfo(peer), Path(path), request| answer(server, peer, path, request));
     Router::new()
         .route("/oozie", base.clone())
         .route("/oozie/", base)
+        .route("/oozie/callback", any(callback::accept))
         .route("/oozie/{*path}", api)
         .with_state(Server { jobs, settings })
 }
 
-async fn answer(server: Server, path: String, request: Request) -> Response {
+async fn answer(server: Server, peer: SocketAddr, path: String, request: Request) -> Response {
     let params = Params::parse(request.uri().query().unwrap_or_default());
-    let identity = Identity::of(&params, request.headers());
-    let mut response = route(server, &path, params, &identity, request).await.into_response();
-    response.headers_mut().extend(identity.cookie().map(|cookie| (header::SET_COOKIE, cookie)));
+    let (identity, warning) = (Identity::of(&params, request.headers()), page_warning(&params));
+    let mut response = route(server, &path, params, (&identity, peer), request).await.into_response();
+    let headers = response.headers_mut();
+    headers.extend(identity.cookie().map(|cookie| (header::SET_COOKIE, cookie)));
+    headers.extend(warning.map(|warning| (header::WARNING, warning)));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
 }
 
-async fn route(server: Server, path: &str, params: Params, identity: &Identity, request: Request) -> Answer {
-    let method = request.method().clone();
+/// Scripts give a huge `len` to mean all, so it is capped and not refused.
+fn page_warning(params: &Params) -> Option<HeaderValue> {
+    let is_over = |name| params.positive(name).ok().flatten().is_some_and(|len| len > MAX_PAGE_ENTRIES);
+    let text = || format!("299 howdah \"a page holds at most {MAX_PAGE_ENTRIES} jobs, slots or SLAs\"");
+    ["len", "max-events"].into_iter().any(is_over).then(|| text().try_into().ok()).flatten()
+}
+
+async fn route(
+    server: Server,
+    path: &str,
+    params: Params,
+    caller: (&Identity, SocketAddr),
+    request: Request,
+) -> Answer {
+    let ((identity, peer), method) = (caller, request.method().clone());
+    identity.check_allowed(&server.settings)?;
     // The Java client authenticates by sending OPTIONS to the call's own address, `action=kill` included.
     if method == Method::OPTIONS {
         return Ok(StatusCode::OK.into_response());
@@ -74,17 +96,20 @@ async fn route(server: Server, path: &str, params: Params, identity: &Identity, 
         [] => (None, Vec::new()),
     };
     let Some(version) = version else { return Ok(StatusCode::NOT_FOUND.into_response()) };
-    let call = Call::new(server, version, identity.acting_user(&params)?, params, request.headers());
+    let user = identity.acting_user(&params, peer.ip(), &server.settings).await?;
+    let call = Call::new(server, version, user, params, &request);
     match (method.as_str(), &resource[..]) {
         ("POST", ["jobs"]) => jobs::submit(&call, request).await,
         ("GET", ["jobs"]) => jobs::list(&call).await,
-        ("PUT", ["jobs"]) => jobs::control_many(&call).await,
+        ("PUT", ["jobs"]) if version > Version::V0 => jobs::control_many(&call).await,
         ("GET", ["job", id]) => job::show(&call, id).await,
         ("PUT", ["job", id]) => control::control(&call, id, request).await,
         ("GET", ["sla"]) if version == Version::V1 => sla::events(&call).await,
         ("GET", ["sla"]) if version == Version::V2 => sla::summaries(&call).await,
-        ("GET", ["admin", "status"]) => admin::status(&call).await,
-        ("GET", ["admin", "build-version"]) => admin::build_version(&call).await,
-        _ => Err(Failure::new(Code::E0301, format!("Howdah does not serve {method} /oozie/{path}"))),
+        ("POST", ["validate"]) if version == Version::V2 => validate::validate(&call, request).await,
+        ("GET", ["admin", name]) => admin::show(&call, name).await,
+        ("PUT", ["admin", "status"]) => admin::set_mode(&call).await,
+        ("PUT", ["admin", "purge"]) if version > Version::V0 => admin::purge(&call).await,
+        _ => Err(Failure::new(Code::E0301, format!("Howdah does not serve {method} /oozie/{}", excerpt(path)))),
     }
 }

@@ -24,6 +24,12 @@ pub use generated::{api::v1 as api, model::v1 as model, raft::v1 as raft, record
 /// The largest gRPC message that any part of Howdah sends or accepts. It has room for the largest definition.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
+/// The most jobs, slots or SLAs in one reply.
+pub const MAX_PAGE_ENTRIES: u32 = 10_000;
+
+/// The public API as an encoded `FileDescriptorSet`, for gRPC reflection.
+pub const API_DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/api.descriptors"));
+
 /// The newest [`worker::Assignment::version`] of this build.
 pub const ASSIGNMENT_VERSION: u32 = 1;
 

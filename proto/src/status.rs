@@ -1,6 +1,6 @@
 //! Statuses under the names that Oozie gives them.
 
-use crate::model::{Execution, JobStatus, NodeStatus, SlotStatus};
+use crate::model::{Execution, JobKind, JobStatus, NodeStatus, SlotStatus, SystemMode};
 
 macro_rules! oozie_names {
     ($status:ty, $prefix:literal) => {
@@ -28,6 +28,22 @@ oozie_names!(JobStatus, "JOB_STATUS_");
 oozie_names!(NodeStatus, "NODE_STATUS_");
 oozie_names!(SlotStatus, "SLOT_STATUS_");
 oozie_names!(Execution, "EXECUTION_");
+
+impl JobKind {
+    /// Such as `workflow`.
+    pub fn noun(self) -> String {
+        self.as_str_name().trim_start_matches("JOB_KIND_").to_ascii_lowercase()
+    }
+}
+
+impl SystemMode {
+    pub const ALL: [Self; 3] = [Self::Normal, Self::Nowebservice, Self::Safemode];
+
+    /// Such as `NORMAL`.
+    pub fn name(self) -> &'static str {
+        self.as_str_name().trim_start_matches("SYSTEM_MODE_")
+    }
+}
 
 impl JobStatus {
     pub fn is_suspended(self) -> bool {

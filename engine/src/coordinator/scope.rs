@@ -54,10 +54,15 @@ impl Scope {
     }
 
     pub fn has(&self, slot: &Slot) -> bool {
+        self.touches(slot.number..=slot.number, slot.nominal_time)
+    }
+
+    /// Whether it has any of these slots. By date, only the first of them counts.
+    pub fn touches(&self, numbers: std::ops::RangeInclusive<u64>, nominal_time: i64) -> bool {
         self.0.iter().any(|item| match *item {
-            Item::Numbers(low, high) => (low..=high).contains(&slot.number),
-            Item::Date(time) => time == slot.nominal_time,
-            Item::Dates(from, to) => (from..=to).contains(&slot.nominal_time),
+            Item::Numbers(low, high) => low <= *numbers.end() && *numbers.start() <= high,
+            Item::Date(time) => time == nominal_time,
+            Item::Dates(from, to) => (from..=to).contains(&nominal_time),
         })
     }
 

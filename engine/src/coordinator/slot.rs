@@ -12,6 +12,7 @@ use howdah_proto::record::Slot;
 use super::inputs::{Check, data_of};
 use super::roster::Roster;
 use crate::facts::{About, FaultKind, FileFault};
+use crate::messages::Effect;
 use crate::records::JOBS;
 use crate::turn::{Outcome, refusal};
 use crate::workflow;
@@ -44,6 +45,11 @@ impl Roster<'_, '_> {
             return self.clean(slot);
         }
         let finding = Check::run(self.turn, &self.job.user, &plan, &mut slot)?;
+        // A slot from before the job's submission was never due in the present, and neither is a rerun.
+        let is_rerun = slot.due_time > slot.nominal_time.max(slot.created_time);
+        if !slot.is_checked && !is_rerun && slot.nominal_time >= self.job.created_time {
+            self.turn.out.effects.push(Effect::FellDue(Timestamp::from_millis(slot.nominal_time)));
+        }
         // As in Oozie, the time runs out once more than that many whole minutes have passed.
         let deadline = Timestamp::from_millis(slot.due_time).plus_minutes(i64::from(slot.timeout_minutes) + 1);
         if finding.is_met {

@@ -1,10 +1,13 @@
 //! Makes a coordinator job of an application, or brings one up to date with its files.
 
+use std::collections::BTreeMap;
+
 use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::coordinator::{self as language, Controls, Coordinator, Execution, Occasion};
 use howdah_common::diagnostic::{Diagnostic, Diagnostics};
 use howdah_common::id::JobKind;
+use howdah_common::secrets::Secrets;
 use howdah_common::time::Timestamp;
 use howdah_common::{bundle, location, names, text};
 use howdah_proto::api::{self, control_request::Update, submit_request::Mode};
@@ -121,7 +124,7 @@ impl Roster<'_, '_> {
         let old = self.plan(self.state.revision)?;
         let mut properties = old.captured.properties.clone();
         if request.properties.iter().any(|property| property.name != names::USER && !property.value.is_empty()) {
-            properties = given_properties(self.turn, &self.job.user, &request.properties)?;
+            properties = given_properties(self.turn, &self.job.user, &request.properties, &old.captured.properties)?;
             for kept in [names::COORDINATOR_APP_PATH, bundle::BUNDLE_ID] {
                 old.captured.properties.get(kept).into_iter().for_each(|value| properties.set_default(kept, value));
             }
@@ -154,18 +157,20 @@ impl Roster<'_, '_> {
                 diff.unified_diff().missing_newline_hint(false).to_string()
             }
         };
+        let secrets = Secrets::among(old.captured.properties.iter().chain(new.source.resolved.properties.iter()));
+        let masked = |xml: &str| {
+            let mut xml = xml.to_owned();
+            secrets.clone().hide_in_xml(&mut xml);
+            xml
+        };
         let sorted = |properties: &Configuration| {
-            properties
-                .iter()
-                .collect::<std::collections::BTreeMap<_, _>>()
-                .into_iter()
-                .collect::<Configuration>()
-                .to_pretty()
+            let shown = properties.iter().map(|(name, value)| (name, secrets.value(name, value)));
+            shown.collect::<BTreeMap<_, _>>().into_iter().collect::<Configuration>().to_pretty()
         };
         let rule = "*".repeat(42);
         let diff = format!(
             "**********Job definition changes**********\n{}{rule}\n**********Job conf changes****************\n{}{rule}\n",
-            changes(&old_xml, &new.source.resolved.xml),
+            changes(&masked(&old_xml), &masked(&new.source.resolved.xml)),
             changes(&sorted(&old.captured.properties), &sorted(&new.source.resolved.properties)),
         );
         if !request.dry_run {

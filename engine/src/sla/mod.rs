@@ -175,7 +175,10 @@ fn list(turn: &mut Turn, sla: &Sla, event: SlaEvent) -> Outcome {
     let mut cluster = CLUSTER.get(turn.records, ())?.unwrap_or_default();
     cluster.sla_events += 1;
     CLUSTER.put(turn.records, (), &cluster);
-    let (sla_id, app_type, app_name) = (sla.id.clone(), sla.app_type.clone(), sla.app_name.clone());
+    // As in Oozie, only a slot repeats its application's name after the registration.
+    let is_named = event.status == "CREATED" || sla.app_type == "COORDINATOR_ACTION";
+    let app_name = if is_named { sla.app_name.clone() } else { String::new() };
+    let (sla_id, app_type) = (sla.id.clone(), sla.app_type.clone());
     let event = SlaEvent { sequence: cluster.sla_events, time: turn.now.millis(), sla_id, app_type, app_name, ..event };
     SLA_EVENTS.put(turn.records, event.sequence, &event);
     Ok(())

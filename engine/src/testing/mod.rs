@@ -198,6 +198,7 @@ impl Rig {
                 }
             }
             Effect::Ask(ask) => self.engine.accept(Input::Answer(ask.id, self.files.answer(&ask.question)), self.now),
+            Effect::FellDue(_) => {}
             Effect::Alert(message) => panic!("{message}"),
         }
     }

@@ -3,7 +3,7 @@
 use howdah_common::coordinator::Search;
 use howdah_common::time::{ProcessingZone, Timestamp};
 use howdah_proto::model::{JobStatus, SlotStatus};
-use howdah_proto::{api, record};
+use howdah_proto::{MAX_PAGE_ENTRIES, api, record};
 
 use super::slot_filter::SlotFilter;
 use super::{Reading, ViewError};
@@ -12,7 +12,6 @@ use crate::coordinator::slots::{self, Stage};
 use crate::records::{JOBS, Order, StorageFault};
 
 const DEFAULT_PAGE_SLOTS: u32 = 1000;
-const MAX_PAGE_SLOTS: u32 = 10_000;
 
 pub fn summary(job: &record::Job, state: &record::Coordinator) -> api::Coordinator {
     let next_slot_time = job.start_time.and(state.next_time);
@@ -80,7 +79,7 @@ impl Reading<'_> {
     ) -> Result<(u64, Vec<record::Slot>), ViewError> {
         let filter = SlotFilter::parse(&request.filter, self.zone())?;
         let (skip, limit) =
-            (u64::from(request.skip), request.limit.unwrap_or(DEFAULT_PAGE_SLOTS).min(MAX_PAGE_SLOTS) as usize);
+            (u64::from(request.skip), request.limit.unwrap_or(DEFAULT_PAGE_SLOTS).min(MAX_PAGE_ENTRIES) as usize);
         let order = if request.newest_first { Order::Descending } else { Order::Ascending };
         let candidates: Box<dyn Iterator<Item = _>> = match Scope::of(request.scope.as_ref(), self.zone())? {
             Some(scope) if request.newest_first => {

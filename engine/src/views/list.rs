@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use howdah_common::id::JobKind;
-use howdah_proto::{api, model, record};
+use howdah_proto::{MAX_PAGE_ENTRIES, api, model, record};
 
 use super::filter::Filter;
 use super::{Reading, ViewError};
@@ -11,7 +11,6 @@ use crate::jobs;
 use crate::records::{EXTERNAL_IDS, JOBS, LISTINGS, Order, Snapshot, StorageFault};
 
 const DEFAULT_PAGE_ENTRIES: u32 = 50;
-const MAX_PAGE_ENTRIES: u32 = 10_000;
 
 impl Reading<'_> {
     pub fn list(&self, request: &api::ListJobsRequest) -> Result<api::JobList, ViewError> {

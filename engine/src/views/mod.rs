@@ -4,6 +4,7 @@ mod bundle;
 mod coordinator;
 mod filter;
 mod list;
+mod log;
 mod overview;
 mod reasons;
 mod sla;
@@ -15,6 +16,7 @@ use std::cell::OnceCell;
 use howdah_common::code::Code;
 use howdah_common::diagnostic::{Diagnostic, excerpt};
 use howdah_common::id::JobId;
+use howdah_common::secrets::Secrets;
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
 use howdah_proto::api::{self, job::Detail as Shown};
@@ -22,7 +24,9 @@ use howdah_proto::model::Event;
 use howdah_proto::record::{self, job::Detail};
 
 pub(crate) use self::coordinator::slot_without_reason;
+pub use self::log::LogReader;
 use crate::coordinator::slots;
+use crate::masking;
 use crate::messages::{Rejection, RejectionKind};
 use crate::records::{ATTEMPTS, DEFINITIONS, EVENTS, JOBS, Order, PLACEMENTS, SETUPS, Snapshot, StorageFault};
 
@@ -78,8 +82,21 @@ impl<'a> Reading<'a> {
         Ok(JOBS.get(self.records, id)?.ok_or_else(|| Rejection::no_such_job(Code::E0604, id))?)
     }
 
+    fn secrets(&self, job: &str) -> Result<Secrets, StorageFault> {
+        Ok(masking::secrets_among(&SETUPS.get(self.records, job)?.unwrap_or_default().properties))
+    }
+
     /// A job without its properties and parts.
     fn summary(&self, job: &record::Job) -> Result<api::Job, StorageFault> {
+        let mut view = self.outline(job)?;
+        if !view.reason.is_empty() {
+            self.secrets(&job.id)?.hide(&mut view.reason);
+        }
+        Ok(view)
+    }
+
+    /// The same, with any secret that its reason quotes.
+    fn outline(&self, job: &record::Job) -> Result<api::Job, StorageFault> {
         let detail = job.detail.as_ref().map(|detail| match detail {
             Detail::Workflow(state) => Shown::Workflow(api::Workflow { run: state.run, nodes: Vec::new() }),
             Detail::Coordinator(state) => Shown::Coordinator(coordinator::summary(job, state)),
@@ -109,10 +126,15 @@ impl<'a> Reading<'a> {
     }
 
     fn with_properties(&self, job: &record::Job) -> Result<api::Job, StorageFault> {
-        Ok(api::Job {
-            properties: SETUPS.get(self.records, &job.id)?.unwrap_or_default().properties,
-            ..self.summary(job)?
-        })
+        self.completed(self.outline(job)?)
+    }
+
+    /// Adds the properties, and hides the secrets.
+    fn completed(&self, mut view: api::Job) -> Result<api::Job, StorageFault> {
+        view.properties = SETUPS.get(self.records, &view.id)?.unwrap_or_default().properties;
+        let secrets = masking::secrets_among(&view.properties);
+        masking::hide_in_job(&mut view, secrets);
+        Ok(view)
     }
 
     pub fn job(&self, request: &api::GetJobRequest) -> Result<api::Job, ViewError> {
@@ -123,7 +145,7 @@ impl<'a> Reading<'a> {
         } else {
             self.find(id.as_str())?
         };
-        let mut view = self.with_properties(&job)?;
+        let mut view = self.outline(&job)?;
         match (&job.detail, &mut view.detail, part) {
             (_, Some(Shown::Workflow(shown)), Some(name)) => {
                 shown.nodes = vec![self.node(&job, name)?.ok_or_else(absent)?]
@@ -145,20 +167,36 @@ impl<'a> Reading<'a> {
             }
             _ => return Err(absent()),
         }
-        Ok(view)
+        Ok(self.completed(view)?)
     }
 
     pub fn definition(&self, id: &str) -> Result<api::Definition, ViewError> {
         let code = if id.ends_with("-W") { Code::E0605 } else { Code::E0604 };
         let setup = SETUPS.get(self.records, id)?.ok_or_else(|| Rejection::no_such_job(code, id))?;
-        Ok(api::Definition { xml: DEFINITIONS.get(self.records, &setup.definition)?.unwrap_or_default().xml })
+        let mut xml = DEFINITIONS.get(self.records, &setup.definition)?.unwrap_or_default().xml;
+        // The job's own secrets are not sought here: a definition only refers to them.
+        Secrets::default().hide_in_xml(&mut xml);
+        Ok(api::Definition { xml })
+    }
+
+    /// A workflow's definition as it was read, secrets included, and the nodes that it has reached.
+    pub fn graph(&self, id: &str) -> Result<(String, Vec<api::Node>), ViewError> {
+        let job = self.find(id)?;
+        if !matches!(job.detail, Some(Detail::Workflow(_))) {
+            let problem = Diagnostic::error(Code::E0306, format!("{id} is no workflow, and so has no graph"));
+            return Err(problem.with_remedy("ask for the graph of one of its workflows").into());
+        }
+        let setup = SETUPS.get(self.records, id)?.unwrap_or_default();
+        Ok((DEFINITIONS.get(self.records, &setup.definition)?.unwrap_or_default().xml, self.nodes(&job, 0, None)?))
     }
 
     /// The next page of a job's log.
     pub fn events(&self, id: &str, after: u64) -> Result<Events, ViewError> {
         let job = self.find(id)?;
         let page = EVENTS.between(self.records, (id, after.saturating_add(1)), id, Order::Ascending)?;
-        let events = page.take(MAX_EVENTS_PER_READ).collect::<Result<Vec<_>, _>>()?;
+        let mut events = page.take(MAX_EVENTS_PER_READ).collect::<Result<Vec<_>, _>>()?;
+        let secrets = self.secrets(id)?;
+        events.iter_mut().for_each(|event| masking::hide_in_event(event, &secrets));
         Ok(Events {
             is_last_page: events.len() < MAX_EVENTS_PER_READ,
             events,

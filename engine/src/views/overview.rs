@@ -1,16 +1,19 @@
 //! What the whole cluster holds and does.
 
+use howdah_common::secrets::Secrets;
 use howdah_proto::api::{self, overview};
-use howdah_proto::model::Property;
+use howdah_proto::model::{Property, SystemMode};
 
 use super::Reading;
 use crate::records::{ATTEMPTS, CLUSTER, Order, StorageFault, WORKERS};
 
 const MAX_QUEUE_ENTRIES: usize = 1000;
-/// A setting whose name has one of these is never shown.
-const SECRET_WORDS: [&str; 4] = ["secret", "token", ".key", "pass"];
 
 impl Reading<'_> {
+    pub fn mode(&self) -> Result<SystemMode, StorageFault> {
+        Ok(CLUSTER.get(self.records, ())?.unwrap_or_default().mode())
+    }
+
     pub fn overview(&self) -> Result<api::Overview, StorageFault> {
         let cluster = CLUSTER.get(self.records, ())?.unwrap_or_default();
         let jobs = cluster
@@ -26,11 +29,8 @@ impl Reading<'_> {
             slots_used: 0,
             silent_since: it.silent_since,
         });
-        let settings = self
-            .settings
-            .site
-            .iter()
-            .map(|(name, value)| Property::new(name, if is_secret(name, value) { "**MASKED**" } else { value }));
+        let secrets = Secrets::among(self.settings.site.iter());
+        let settings = self.settings.site.iter().map(|(name, value)| Property::new(name, secrets.value(name, value)));
         let mut view = api::Overview {
             mode: cluster.mode,
             jobs,
@@ -45,6 +45,7 @@ impl Reading<'_> {
                 worker.slots_used += u32::from(assignment.takes_slot);
             } else {
                 view.queued_attempts += 1;
+                view.oldest_queued_time = view.oldest_queued_time.into_iter().chain([attempt.queued_time]).min();
                 view.queue.extend(
                     (view.queue.len() < MAX_QUEUE_ENTRIES)
                         .then(|| format!("{}@{}", assignment.job_id, assignment.node)),
@@ -53,13 +54,4 @@ impl Reading<'_> {
         }
         Ok(view)
     }
-}
-
-/// A database's URL may carry its password, whatever the setting is called.
-fn is_secret(name: &str, value: &str) -> bool {
-    let (name, value) = (name.to_ascii_lowercase(), value.to_ascii_lowercase());
-    let has_login = value
-        .split_once("://")
-        .is_some_and(|(_, rest)| rest.split_once('@').is_some_and(|(login, _)| login.contains(':')));
-    SECRET_WORDS.iter().any(|word| name.contains(word)) || value.contains("password=") || has_login
 }

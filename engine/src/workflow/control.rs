@@ -24,7 +24,9 @@ pub fn operate(flow: &mut Flow, operation: &Operation, caller: Caller) -> Outcom
         (Operation::Resume(_), _) => flow.resume(&caller.did("resumed")),
         (Operation::Kill(_), _) => flow.end(JobStatus::Killed, &caller.did("killed")),
         (Operation::Rerun(rerun), _) => {
-            let given = given_properties(flow.turn, caller.or(&flow.job.user), &rerun.properties)?;
+            let captured = flow.captured()?;
+            let given =
+                given_properties(flow.turn, caller.or(&flow.job.user), &rerun.properties, &captured.properties)?;
             flow.rerun_alone(given, &caller.did("rerun"))
         }
         (Operation::SetSla(request), _) => {

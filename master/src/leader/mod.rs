@@ -16,6 +16,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use self::office::{Ending, Office};
 use crate::consensus::{Consensus, Leadership};
+use crate::metrics::Timings;
 
 /// Room for definitions and expressions that nest as deep as their limits allow.
 const ENGINE_STACK_BYTES: usize = 16 << 20;
@@ -51,10 +52,15 @@ pub struct Leader {
 
 impl Leader {
     /// The engine gets a thread of its own, so that a long decision never delays a heartbeat of Raft's.
-    pub fn start(consensus: Consensus, settings: Arc<Settings>, files: FileSystems) -> std::io::Result<Self> {
+    pub fn start(
+        consensus: Consensus,
+        settings: Arc<Settings>,
+        files: FileSystems,
+        timings: Timings,
+    ) -> std::io::Result<Self> {
         let (publish, inbox) = watch::channel(None);
         let life = watch::Sender::new(Life::Running);
-        let seat = Seat { consensus, settings, files, inbox: publish, life: life.clone() };
+        let seat = Seat { consensus, settings, files, timings, inbox: publish, life: life.clone() };
         let runtime = tokio::runtime::Handle::current();
         std::thread::Builder::new().name("engine".into()).stack_size(ENGINE_STACK_BYTES).spawn(move || {
             let life = seat.life.clone();
@@ -101,6 +107,7 @@ struct Seat {
     consensus: Consensus,
     settings: Arc<Settings>,
     files: FileSystems,
+    timings: Timings,
     inbox: watch::Sender<Option<Inbox>>,
     life: watch::Sender<Life>,
 }

@@ -4,7 +4,7 @@
 //! and an idle leader never waits to fill one.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, Fuse, FusedFuture, FutureExt};
 use howdah_engine::{Effect, Engine, Input, Rejection, Reply, SessionId, StorageFault, Ticket};
@@ -128,8 +128,14 @@ impl<'a> Office<'a> {
     fn start_commit(&mut self) -> Commit {
         let Some(decision) = self.engine.seal() else { return Fuse::terminated() };
         let batch = Batch { term: self.term, revision: self.revision, changes: decision.changes };
-        let consensus = self.seat.consensus.clone();
-        async move { consensus.commit(batch).await.map(|()| decision.effects) }.boxed().fuse()
+        let (consensus, latency) = (self.seat.consensus.clone(), self.seat.timings.commit.clone());
+        let commit = async move {
+            let start = Instant::now();
+            consensus.commit(batch).await?;
+            latency.observe(start.elapsed().as_secs_f64());
+            Ok(decision.effects)
+        };
+        commit.boxed().fuse()
     }
 
     fn finish_commit(&mut self, effects: Result<Vec<Effect>, CommitError>) -> Result<(), Ending> {
@@ -148,6 +154,7 @@ impl<'a> Office<'a> {
             Effect::Tell(session, order) => _ = self.sessions.get(&session).map(|worker| worker.send(*order).is_ok()),
             Effect::Notify(notification) => self.notifier.start(notification),
             Effect::Ask(ask) => probes::start(self.seat.files.clone(), ask, self.inbox.clone()),
+            Effect::FellDue(time) => self.seat.timings.schedule_lag.observe(now().since(time).as_secs_f64()),
             Effect::Alert(message) => tracing::error!("{message}"),
         }
     }

@@ -2,21 +2,25 @@
 
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
+use axum::body::{Bytes, HttpBody};
 use axum::extract::Request;
-use axum::http::{HeaderMap, header};
+use axum::http::header;
 use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::excerpt;
 use howdah_common::settings::Settings;
 use howdah_proto::model::Property;
 
+use super::Server;
 use super::failure::Failure;
 use super::json::View;
-use super::{Jobs, Server};
+use crate::service::Service;
 
 /// Has room for the largest definition, escaped, in `oozie.jobs.api.generated.xml`.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
+const MAX_BODY_WAIT: Duration = Duration::from_secs(300);
 const BODY_NAME: &str = "the request's body";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,20 +100,25 @@ pub struct Page {
 }
 
 pub struct Call {
-    pub jobs: Jobs,
+    pub jobs: Service,
     pub settings: Arc<Settings>,
     pub version: Version,
     /// Empty for an anonymous caller.
     pub user: String,
     pub params: Params,
     pub view: View,
+    /// From `Idempotency-Key`, with which a caller makes a repeat harmless. Empty without one.
+    pub request_id: String,
 }
 
 impl Call {
-    pub fn new(server: Server, version: Version, user: String, params: Params, headers: &HeaderMap) -> Self {
-        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
-        let view = View::new(params.get("timezone").unwrap_or_default(), format!("http://{host}/oozie"));
-        Self { jobs: server.jobs, settings: server.settings, version, user, params, view }
+    pub fn new(server: Server, version: Version, user: String, params: Params, request: &Request) -> Self {
+        let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
+        let host = host.or(request.uri().authority().map(|it| it.as_str())).unwrap_or("localhost");
+        let view = View::new(params.get("timezone").unwrap_or_default(), format!("http://{host}/oozie"), version);
+        let key = request.headers().get("idempotency-key").and_then(|key| key.to_str().ok());
+        let request_id = key.unwrap_or_default().into();
+        Self { jobs: server.jobs, settings: server.settings, version, user, params, view, request_id }
     }
 
     /// Refuses `feature` to a caller of an earlier version, as Oozie does.
@@ -123,21 +132,36 @@ impl Call {
 
 /// Oozie wants this content type on some calls that have no body.
 pub fn needs_xml(request: &Request) -> Result<(), Failure> {
+    needs_media_type(request, "application/xml")
+}
+
+pub fn needs_media_type(request: &Request, wanted: &str) -> Result<(), Failure> {
     let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default().trim();
-    if !media_type.eq_ignore_ascii_case("application/xml") {
-        let message = format!("the content type must be application/xml, not \"{}\"", excerpt(media_type));
+    if !media_type.eq_ignore_ascii_case(wanted) {
+        let message = format!("the content type must be {wanted}, not \"{}\"", excerpt(media_type));
         return Err(Failure::new(Code::E0300, message));
     }
     Ok(())
 }
 
+/// A body that declares itself too long is refused unread.
+pub async fn body(request: Request, max_bytes: usize) -> Result<Bytes, Failure> {
+    let refuse =
+        |cause| Failure::new(Code::E0307, format!("{BODY_NAME} must arrive whole, within {max_bytes} bytes: {cause}"));
+    let declared = request.body().size_hint().lower();
+    if declared > max_bytes as u64 {
+        return Err(refuse(format!("it has {declared}")));
+    }
+    let read = tokio::time::timeout(MAX_BODY_WAIT, axum::body::to_bytes(request.into_body(), max_bytes)).await;
+    read.map_err(|_| refuse(format!("it took over {} s", MAX_BODY_WAIT.as_secs())))?
+        .map_err(|it| refuse(it.to_string()))
+}
+
 /// Reads a body of configuration XML. An empty body has no properties.
 pub async fn properties(request: Request) -> Result<Vec<Property>, Failure> {
     needs_xml(&request)?;
-    let body = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES).await.map_err(|error| {
-        Failure::new(Code::E0307, format!("{BODY_NAME} must arrive whole, within {MAX_BODY_BYTES} bytes: {error}"))
-    })?;
+    let body = body(request, MAX_BODY_BYTES).await?;
     if body.is_empty() {
         return Ok(Vec::new());
     }

@@ -8,6 +8,7 @@ use howdah_common::id::JobKind;
 use howdah_proto::api::control_request::{
     Change, Ignore, Kill, Operation, Rerun, RerunSlots, Resume, SetSla, Start, Suspend, Update, set_sla,
 };
+use howdah_proto::api::jobs_server::Jobs;
 use howdah_proto::api::{ControlReply, ControlRequest};
 use serde_json::{Value, json};
 use tonic::Request;
@@ -78,7 +79,13 @@ pub fn plain_operation(action: &str) -> Option<Operation> {
 
 pub async fn operate(call: &Call, id: &str, operation: Operation) -> Result<ControlReply, Failure> {
     let (user, job_id) = (call.user.clone(), id.to_owned());
-    let request = ControlRequest { user, job_id, operation: Some(operation), request_id: String::new() };
+    // These may come several to a call, and a repeat of one changes nothing.
+    let needs_no_id = matches!(
+        operation,
+        Operation::Suspend(_) | Operation::Resume(_) | Operation::Kill(Kill { scope: None }) | Operation::SetSla(_)
+    );
+    let request_id = if needs_no_id { String::new() } else { call.request_id.clone() };
+    let request = ControlRequest { user, job_id, operation: Some(operation), request_id };
     Ok(call.jobs.control(Request::new(request)).await?.into_inner())
 }
 

@@ -26,6 +26,10 @@ impl Failure {
         Self::new(Code::E0303, format!("`{name}` cannot be \"{}\"; Howdah takes {allowed}", excerpt(value)))
     }
 
+    pub fn no_jms() -> Self {
+        Self::new(Code::E1601, format!("Howdah sends no JMS messages; {}", Code::E1601.remedy()))
+    }
+
     /// For where Oozie's code for one fault depends on the call.
     pub fn recode(mut self, from: Code, to: Code) -> Self {
         if self.refusal.code == from.as_str() {

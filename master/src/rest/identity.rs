@@ -1,15 +1,18 @@
 //! Who is calling, by the rules of Hadoop's simple authentication, which believes what the caller says.
 
+use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
 use axum::http::{HeaderMap, HeaderValue, header};
 use howdah_common::code::Code;
-use howdah_common::diagnostic::excerpt;
+use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
 
 use super::call::Params;
 use super::failure::Failure;
+use super::proxy_users;
 
+const ANONYMOUS_ALLOWED: &str = "oozie.authentication.simple.anonymous.allowed";
 const COOKIE_LIFETIME: Duration = Duration::from_secs(36_000);
 
 pub enum Identity {
@@ -31,14 +34,20 @@ impl Identity {
         }
     }
 
+    pub fn check_allowed(&self, settings: &Settings) -> Result<(), Failure> {
+        if matches!(self, Self::Anonymous) && settings.site.get_bool(ANONYMOUS_ALLOWED) == Some(false) {
+            return Err(Failure::new(Code::E1400, "this site takes no anonymous calls; add `user.name`"));
+        }
+        Ok(())
+    }
+
     /// The user that the call is made for, which is empty for an anonymous caller.
-    pub fn acting_user(&self, params: &Params) -> Result<String, Failure> {
-        match (self, params.get("doAs")) {
+    pub async fn acting_user(&self, params: &Params, peer: IpAddr, settings: &Settings) -> Result<String, Failure> {
+        match (self, params.filled("doAs")) {
             (Self::Anonymous, None) => Ok(String::new()),
             (Self::Anonymous, Some(_)) => Err(Failure::new(Code::E1603, "`doAs` needs a caller; add `user.name`")),
             (Self::Named(caller) | Self::Remembered(caller), Some(other)) if other != caller => {
-                let (caller, other) = (excerpt(caller), excerpt(other));
-                Err(Failure::new(Code::E1400, format!("{caller} may not act as {other}: Howdah has no proxy users")))
+                proxy_users::check(&settings.site, caller, peer, other).await.map(|()| other.to_owned())
             }
             (Self::Named(caller) | Self::Remembered(caller), _) => Ok(caller.clone()),
         }

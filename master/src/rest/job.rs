@@ -1,17 +1,20 @@
 //! `GET /job/{id}`: showing one job, node or slot.
 
+use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use futures::TryStreamExt;
 use howdah_common::code::Code;
 use howdah_common::diagnostic::excerpt;
 use howdah_common::id::{JobId, JobKind};
-use howdah_proto::api::{GetDefinitionRequest, GetJobRequest, Job, Node, Slot};
+use howdah_proto::api::jobs_server::Jobs;
+use howdah_proto::api::{GetDefinitionRequest, GetGraphRequest, GetJobRequest, Job, Node, ReadLogRequest, Slot};
+use howdah_proto::api::{get_graph_request::Format, read_log_request::Extent};
 use serde_json::{Value, json};
 use tonic::Request;
 
 use super::call::Call;
 use super::failure::Failure;
-use super::log::{self, Extent};
 use super::{Answer, json, slots};
 
 const SINCE_V2: [&str; 7] =
@@ -63,7 +66,9 @@ pub async fn show(call: &Call, id: &str) -> Answer {
         ("allruns" | "missing-dependencies" | "wf-actions", _) => return Err(takes("a coordinator")),
         ("log", _) => return job_log(call, id, Extent::All).await,
         ("errorlog", _) => return job_log(call, id, Extent::Errors).await,
-        ("auditlog", _) => return job_log(call, id, Extent::JobChanges).await,
+        ("auditlog", _) => return job_log(call, id, Extent::Audit).await,
+        ("graph", _) => return graph(call, id).await,
+        ("jmstopic", _) => return Err(Failure::no_jms()),
         _ => return Err(Failure::bad_value("show", show, SHOWS)),
     };
     Ok(json::reply(&body))
@@ -117,6 +122,28 @@ async fn status(call: &Call, id: &str) -> Result<Value, Failure> {
 }
 
 async fn job_log(call: &Call, id: &str, extent: Extent) -> Answer {
-    let (job_id, node) = JobId::split(id);
-    log::show(call, &bare(call, job_id.as_str()).await?, node, extent).await
+    let is_scoped = Subject::of(id) == Subject::Job(JobKind::Coordinator) && call.params.filled("scope").is_some();
+    let request = ReadLogRequest {
+        user: call.user.clone(),
+        id: id.into(),
+        extent: extent.into(),
+        filter: call.params.get("logfilter").unwrap_or_default().into(),
+        scope: if is_scoped { slots::typed_scope(&call.params, Code::E0302)? } else { None },
+    };
+    let texts = call.jobs.read_log(Request::new(request)).await?.into_inner().map_ok(|lines| lines.text);
+    Ok(([(header::CONTENT_TYPE, "text/plain;charset=UTF-8")], Body::from_stream(texts)).into_response())
+}
+
+async fn graph(call: &Call, id: &str) -> Answer {
+    let format = match call.params.filled("format").map(str::to_ascii_lowercase).as_deref() {
+        None | Some("png") => Format::Png,
+        Some("svg") => Format::Svg,
+        Some("dot") => Format::Dot,
+        Some(other) => return Err(Failure::bad_value("format", other, "png, svg or dot")),
+    };
+    let is_yes = |value: &str| ["true", "yes", "1"].iter().any(|yes| yes.eq_ignore_ascii_case(value));
+    let show_kill = call.params.get("show-kill").is_some_and(is_yes);
+    let request = GetGraphRequest { user: call.user.clone(), job_id: id.into(), format: format.into(), show_kill };
+    let graph = call.jobs.get_graph(Request::new(request)).await?.into_inner();
+    Ok(([(header::CONTENT_TYPE, graph.media_type)], graph.data).into_response())
 }

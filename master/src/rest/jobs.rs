@@ -2,7 +2,13 @@
 
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use howdah_proto::api::{JobList, ListBundleSlotsRequest, ListJobsRequest, SubmitRequest, submit_request::Mode};
+use futures::{StreamExt, stream};
+use howdah_common::code::Code;
+use howdah_proto::MAX_PAGE_ENTRIES;
+use howdah_proto::api::jobs_server::Jobs;
+use howdah_proto::api::{
+    JobList, ListBundleSlotsRequest, ListJobsRequest, SubmitActionRequest, SubmitRequest, submit_request::Mode,
+};
 use howdah_proto::model::JobKind;
 use serde_json::{Value, json};
 use tonic::Request;
@@ -12,6 +18,7 @@ use super::failure::Failure;
 use super::{Answer, control, json};
 
 const DEFAULT_PAGE_JOBS: u32 = 50;
+const MAX_CHANGES_AT_ONCE: usize = 64;
 
 pub async fn submit(call: &Call, request: axum::extract::Request) -> Answer {
     let properties = call::properties(request).await?;
@@ -21,11 +28,19 @@ pub async fn submit(call: &Call, request: axum::extract::Request) -> Answer {
         Some("dryrun") => Mode::DryRun,
         Some(other) => return Err(Failure::bad_value("action", other, "start or dryrun")),
     };
-    if let Some(jobtype) = call.params.get("jobtype").filter(|_| call.version > Version::V0) {
-        return Err(Failure::bad_value("jobtype", jobtype, "none here: the application's path tells the kind"));
-    }
-    let request = SubmitRequest { user: call.user.clone(), properties, mode: mode.into(), ..Default::default() };
-    let reply = call.jobs.submit(Request::new(request)).await?.into_inner();
+    let (user, request_id) = (call.user.clone(), call.request_id.clone());
+    let reply = match call.params.get("jobtype").filter(|_| call.version > Version::V0) {
+        Some(_) if mode == Mode::DryRun => return Err(Failure::new(Code::E0302, "`jobtype` allows no dry run")),
+        Some(kind) => {
+            let request = SubmitActionRequest { user, r#type: kind.into(), properties, request_id };
+            call.jobs.submit_action(Request::new(request)).await
+        }
+        None => {
+            let request = SubmitRequest { user, properties, mode: mode.into(), request_id, ..Default::default() };
+            call.jobs.submit(Request::new(request)).await
+        }
+    };
+    let reply = reply?.into_inner();
     let mut body = json!({ "id": if mode == Mode::DryRun { reply.dry_run } else { reply.job_id } });
     if !reply.warnings.is_empty() {
         body["warnings"] = reply.warnings.into();
@@ -51,9 +66,14 @@ pub async fn control_many(call: &Call) -> Answer {
     call.params.require("jobtype")?;
     call.params.require("filter")?;
     let query = query(call)?;
-    for listed in fetch(call, query.clone()).await?.jobs {
-        control::operate(call, &listed.id, operation.clone()).await?;
-    }
+    let ids: Vec<String> = fetch(call, query.clone()).await?.jobs.into_iter().map(|job| job.id).collect();
+    // Many share a commit. One that fails does not spare the others, and one that was purged meanwhile is no fault.
+    let change = |id: String| {
+        let operation = operation.clone();
+        async move { Failure::allow_absent(control::operate(call, &id, operation).await).map(drop) }
+    };
+    let outcomes: Vec<_> = stream::iter(ids).map(change).buffered(MAX_CHANGES_AT_ONCE).collect().await;
+    outcomes.into_iter().collect::<Result<(), _>>()?;
     let mut body = page(call, &query).await?;
     body["ids"] = json!([]);
     Ok(json::reply(&body))
@@ -61,7 +81,7 @@ pub async fn control_many(call: &Call) -> Answer {
 
 async fn bundle_slots(call: &Call, filter: &str) -> Result<Value, Failure> {
     let page = call.params.page()?;
-    let (skip, limit) = (page.skip, page.limit.unwrap_or(DEFAULT_PAGE_JOBS));
+    let (skip, limit) = (page.skip, page.limit.unwrap_or(DEFAULT_PAGE_JOBS).min(MAX_PAGE_ENTRIES));
     let request = ListBundleSlotsRequest { user: call.user.clone(), filter: filter.into(), skip, limit };
     let list = call.jobs.list_bundle_slots(Request::new(request)).await?.into_inner();
     let entries = list.entries.iter().map(|entry| {
@@ -98,7 +118,7 @@ fn query(call: &Call) -> Result<ListJobsRequest, Failure> {
         kind: kind.into(),
         filter: call.params.get("filter").unwrap_or_default().into(),
         skip: page.skip,
-        limit: page.limit.unwrap_or(DEFAULT_PAGE_JOBS),
+        limit: page.limit.unwrap_or(DEFAULT_PAGE_JOBS).min(MAX_PAGE_ENTRIES),
         external_id: String::new(),
     })
 }

@@ -9,6 +9,8 @@ use howdah_common::time::Timestamp;
 use howdah_proto::api::{Bundle, Coordinator, Job, Node, Slot, job::Detail};
 use serde_json::{Value, json};
 
+use super::call::Version;
+
 const DATE_LAYOUT: &str = "%a, %d %b %Y %H:%M:%S";
 
 pub fn reply(body: &Value) -> Response {
@@ -32,13 +34,14 @@ pub fn slots(job: &Job) -> &[Slot] {
 /// What the JSON of a job depends on besides the job.
 pub struct View {
     zone: Zone,
-    pub base_url: String,
+    base_url: String,
+    version: Version,
 }
 
 impl View {
     /// Like Java, takes a zone that it does not know for GMT.
-    pub fn new(zone: &str, base_url: String) -> Self {
-        Self { zone: Zone::parse_loosely(zone).unwrap_or(Zone::Named(chrono_tz::GMT)), base_url }
+    pub fn new(zone: &str, base_url: String, version: Version) -> Self {
+        Self { zone: Zone::parse_loosely(zone).unwrap_or(Zone::Named(chrono_tz::GMT)), base_url, version }
     }
 
     pub fn job(&self, job: &Job) -> Value {
@@ -75,6 +78,12 @@ impl View {
     }
 
     pub fn node(&self, node: &Node) -> Value {
+        // Clients of v1 date from when a MapReduce action took on the id of its one Hadoop job.
+        let is_its_child = self.version == Version::V1 && node.r#type == "map-reduce";
+        let (external_id, child_ids) = match text(&node.external_child_ids) {
+            Some(child) if is_its_child => (Some(child), Some("")),
+            child_ids => (text(&node.external_id), child_ids),
+        };
         json!({
             "id": node.id,
             "name": node.name,
@@ -91,9 +100,9 @@ impl View {
             "endTime": self.date(node.end_time),
             "data": text(&node.data),
             "stats": text(&node.stats),
-            "externalId": text(&node.external_id),
+            "externalId": external_id,
             "externalStatus": text(&node.external_status),
-            "externalChildIDs": text(&node.external_child_ids),
+            "externalChildIDs": child_ids,
             "trackerUri": text(&node.tracker_uri),
             "consoleUrl": text(&node.console_url),
             "errorCode": text(&node.error_code),

@@ -3,6 +3,7 @@
 use howdah_common::code::Code;
 use howdah_common::time::{ProcessingZone, Timestamp};
 use howdah_common::xml::Element;
+use howdah_proto::api::jobs_server::Jobs;
 use howdah_proto::api::{ListSlaEventsRequest, ListSlasRequest, Sla};
 use howdah_proto::model::SlaEvent;
 use serde_json::{Value, json};

@@ -20,7 +20,7 @@ fn dates_are_written_as_java_writes_them() {
         ("GMT+99", winter, "Wed, 31 Jan 2024 12:00:00 GMT"),
         ("Asia/Dubai", winter, "Wed, 31 Jan 2024 16:00:00 GMT+04:00"),
     ] {
-        assert_eq!(json::View::new(zone, String::new()).time(millis), expected, "{zone}");
+        assert_eq!(json::View::new(zone, String::new(), Version::V2).time(millis), expected, "{zone}");
     }
 }
 
@@ -43,20 +43,42 @@ fn a_refusal_gets_oozies_http_status() {
     assert_eq!((busy.status().as_u16(), busy.headers()["retry-after"].to_str().unwrap()), (503, "2"));
 }
 
-#[test]
-fn the_cookie_carries_any_name_until_it_expires() {
-    let user_of = |cookie: &str, query| {
-        let headers = HeaderMap::from_iter([(header::COOKIE, format!("theme=dark; {cookie}").parse().unwrap())]);
-        let params = Params::parse(query);
-        Identity::of(&params, &headers).acting_user(&params).map_err(|failure| failure.into_response().status())
-    };
+/// Who a call from 127.0.0.1 acts as, or the status of its refusal.
+async fn user_of(cookie: &str, query: &str, site: &[(&str, &str)]) -> String {
+    let headers = HeaderMap::from_iter([(header::COOKIE, format!("theme=dark; {cookie}").parse().unwrap())]);
+    let (params, settings) = (Params::parse(query), Settings::from_site(&site.iter().copied().collect()).unwrap());
+    let user = Identity::of(&params, &headers).acting_user(&params, [127, 0, 0, 1].into(), &settings).await;
+    user.unwrap_or_else(|failure| failure.into_response().status().as_u16().to_string())
+}
+
+#[tokio::test]
+async fn the_cookie_carries_any_name_until_it_expires() {
     let offered = Identity::Named("zoë&u=root\"; x".into()).cookie().unwrap();
     let cookie = offered.to_str().unwrap().split(';').next().unwrap();
-    assert_eq!(user_of(cookie, ""), Ok("zoë&u=root\"; x".into()));
-    assert_eq!(user_of("hadoop.auth=\"u=old&e=1\"", ""), Ok(String::new()));
-    assert_eq!(user_of("", "user.name=ann&doAs=ann"), Ok("ann".into()));
-    assert_eq!(user_of(cookie, "doAs=root"), Err(StatusCode::UNAUTHORIZED));
-    assert_eq!(user_of("", "doAs=root"), Err(StatusCode::BAD_REQUEST));
+    assert_eq!(user_of(cookie, "", &[]).await, "zoë&u=root\"; x");
+    assert_eq!(user_of("hadoop.auth=\"u=old&e=1\"", "", &[]).await, "");
+    assert_eq!(user_of("", "user.name=ann&doAs=ann", &[]).await, "ann");
+    assert_eq!(user_of(cookie, "doAs=root", &[]).await, "401");
+    assert_eq!(user_of("", "doAs=root", &[]).await, "400");
+}
+
+#[tokio::test]
+async fn a_proxy_user_is_bound_to_its_hosts_and_groups() {
+    let root_group = nix::unistd::Group::from_gid(0.into()).unwrap().unwrap().name;
+    for (hosts, groups, user, expected) in [
+        ("*", "*", "ann", "ann"),
+        ("127.0.0.2, localhost", "*", "ann", "ann"),
+        ("127.0.0.2", "*", "ann", "401"),
+        ("*", "", "ann", "401"),
+        ("*", &root_group, "root", "root"),
+        ("*", &root_group, "no-such-user", "401"),
+    ] {
+        let site = [
+            ("oozie.service.ProxyUserService.proxyuser.hue.hosts", hosts),
+            ("oozie.service.ProxyUserService.proxyuser.hue.groups", groups),
+        ];
+        assert_eq!(user_of("", &format!("user.name=hue&doAs={user}"), &site).await, expected, "{hosts} {groups}");
+    }
 }
 
 #[test]

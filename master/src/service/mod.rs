@@ -2,8 +2,10 @@
 //! from the local store once that has caught up.
 
 mod events;
+mod log;
 mod output;
 mod routing;
+mod single_action;
 mod validation;
 mod workers;
 
@@ -12,6 +14,7 @@ use std::sync::Arc;
 
 use howdah_common::code::Code;
 use howdah_common::settings::Settings;
+use howdah_common::workflow::Definition;
 use howdah_engine::views::{Reading, ViewError};
 use howdah_engine::{Rejection, RejectionKind, Reply};
 use howdah_filesystems::FileSystems;
@@ -22,9 +25,9 @@ use tonic::{Request, Response, Status};
 
 use self::output::Links;
 use self::routing::Router;
-use crate::Options;
 use crate::consensus::{Consensus, Leadership};
 use crate::leader::{Leader, now};
+use crate::{Options, graph};
 
 #[derive(Clone)]
 pub struct Service {
@@ -51,6 +54,13 @@ impl Service {
         view: impl FnOnce(Reading) -> Result<T, ViewError> + Send + 'static,
     ) -> Result<T, Status> {
         self.consensus.read_barrier().await.map_err(unavailable)?;
+        self.read_locally(view).await
+    }
+
+    async fn read_locally<T: Send + 'static>(
+        &self,
+        view: impl FnOnce(Reading) -> Result<T, ViewError> + Send + 'static,
+    ) -> Result<T, Status> {
         let (store, settings) = (self.consensus.store().clone(), self.settings.clone());
         let read = tokio::task::spawn_blocking(move || {
             view(Reading::new(&store.read().map_err(|error| ViewError::Storage(error.into()))?, &settings, now()))
@@ -88,6 +98,7 @@ fn refused(rejection: Rejection) -> Status {
 #[tonic::async_trait]
 impl Jobs for Service {
     type ReadEventsStream = BoxStream<Event>;
+    type ReadLogStream = BoxStream<api::LogText>;
     type ReadOutputStream = BoxStream<api::OutputChunk>;
 
     async fn submit(&self, request: Request<api::SubmitRequest>) -> Result<Response<api::SubmitReply>, Status> {
@@ -95,6 +106,15 @@ impl Jobs for Service {
             Reply::Submit(reply) => Ok(Response::new(reply)),
             _ => Err(misanswered()),
         }
+    }
+
+    async fn submit_action(
+        &self,
+        request: Request<api::SubmitActionRequest>,
+    ) -> Result<Response<api::SubmitReply>, Status> {
+        let expand = move || single_action::expand(request.into_inner());
+        let expanded = tokio::task::spawn_blocking(expand).await.map_err(unavailable)?;
+        self.submit(Request::new(expanded.map_err(|problems| refused(problems.into()))?)).await
     }
 
     async fn control(&self, request: Request<api::ControlRequest>) -> Result<Response<api::ControlReply>, Status> {
@@ -115,6 +135,16 @@ impl Jobs for Service {
         self.read(move |records| records.definition(&request.get_ref().job_id)).await.map(Response::new)
     }
 
+    async fn get_graph(&self, request: Request<api::GetGraphRequest>) -> Result<Response<api::Graph>, Status> {
+        let request = request.into_inner();
+        let draw = move |records: Reading| {
+            let (xml, reached) = records.graph(&request.job_id)?;
+            let definition = Definition::parse(&request.job_id, &xml).map_err(Rejection::from)?;
+            Ok(graph::draw(&definition, &reached, request.format(), request.show_kill)?)
+        };
+        self.read(draw).await.map(Response::new)
+    }
+
     async fn list_jobs(&self, request: Request<api::ListJobsRequest>) -> Result<Response<api::JobList>, Status> {
         self.read(move |records| records.list(request.get_ref())).await.map(Response::new)
     }
@@ -124,6 +154,10 @@ impl Jobs for Service {
         request: Request<api::ReadEventsRequest>,
     ) -> Result<Response<Self::ReadEventsStream>, Status> {
         events::stream(self.clone(), request.into_inner()).await.map(Response::new)
+    }
+
+    async fn read_log(&self, request: Request<api::ReadLogRequest>) -> Result<Response<Self::ReadLogStream>, Status> {
+        log::stream(self.clone(), request.into_inner()).await.map(Response::new)
     }
 
     async fn read_output(
@@ -154,6 +188,10 @@ impl Jobs for Service {
     async fn validate(&self, request: Request<api::ValidateRequest>) -> Result<Response<api::ValidateReply>, Status> {
         let verdict = validation::validate(&self.files, &self.settings, request.into_inner()).await;
         verdict.map(|()| Response::new(api::ValidateReply {})).map_err(|problems| refused(problems.into()))
+    }
+
+    async fn get_mode(&self, _: Request<api::GetModeRequest>) -> Result<Response<api::ModeReply>, Status> {
+        self.read(|records| Ok(api::ModeReply { mode: records.mode()?.into() })).await.map(Response::new)
     }
 
     async fn get_overview(&self, _: Request<api::GetOverviewRequest>) -> Result<Response<api::Overview>, Status> {

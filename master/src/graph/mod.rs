@@ -1,0 +1,144 @@
+//! A workflow's graph, with the status of each node, as DOT, SVG or PNG.
+
+mod layout;
+mod raster;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::collections::HashMap;
+
+use howdah_common::code::Code;
+use howdah_common::diagnostic::Diagnostic;
+use howdah_common::workflow::{Definition, NodeKind, START};
+use howdah_proto::api::{self, get_graph_request::Format};
+use howdah_proto::model::NodeStatus;
+
+use self::layout::Layout;
+
+const MAX_PICTURE_NODES: usize = 500;
+
+struct Graph<'a> {
+    vertices: Vec<Vertex<'a>>,
+    edges: Vec<Edge>,
+}
+
+struct Vertex<'a> {
+    name: &'a str,
+    /// An action's type, or `fork`, `decision` and so on.
+    kind: &'a str,
+    is_action: bool,
+    /// Unset if the job has not reached it.
+    status: Option<NodeStatus>,
+}
+
+struct Edge {
+    from: usize,
+    to: usize,
+    is_error: bool,
+    /// A hidden edge still keeps its target below its source.
+    is_shown: bool,
+}
+
+/// Errors that lead to a kill node clutter most graphs, so they are drawn only with `show_kill`.
+pub fn draw(
+    definition: &Definition,
+    reached: &[api::Node],
+    format: Format,
+    show_kill: bool,
+) -> Result<api::Graph, Diagnostic> {
+    let graph = Graph::of(definition, reached, show_kill);
+    if format != Format::Dot && graph.vertices.len() > MAX_PICTURE_NODES {
+        return Err(too_large(&format!("it has over {MAX_PICTURE_NODES} nodes")));
+    }
+    let (media_type, data) = match format {
+        Format::Dot => ("text/plain;charset=UTF-8", text::dot(&graph).into_bytes()),
+        Format::Svg => ("image/svg+xml", text::svg(&graph, &Layout::of(&graph)).into_bytes()),
+        Format::Png => ("image/png", raster::png(&graph, &Layout::of(&graph))?),
+    };
+    Ok(api::Graph { media_type: media_type.into(), data: data.into() })
+}
+
+fn too_large(cause: &str) -> Diagnostic {
+    Diagnostic::error(Code::E0307, format!("the graph is too large to draw: {cause}"))
+        .with_remedy("ask for the format dot, and draw that with Graphviz")
+}
+
+impl<'a> Graph<'a> {
+    fn of(definition: &'a Definition, reached: &[api::Node], show_kill: bool) -> Self {
+        let nodes = definition.nodes();
+        let places: HashMap<&str, usize> = nodes.iter().map(|node| node.name.as_str()).zip(0..).collect();
+        let statuses: HashMap<_, _> = reached.iter().map(|node| (node.name.as_str(), node.status())).collect();
+        let mut graph = Self { vertices: Vec::new(), edges: Vec::new() };
+        for (from, node) in nodes.iter().enumerate() {
+            let kind = match node.kind {
+                NodeKind::Start { .. } => "start",
+                NodeKind::End => "end",
+                NodeKind::Kill { .. } => "kill",
+                NodeKind::Fork { .. } => "fork",
+                NodeKind::Join { .. } => "join",
+                NodeKind::Decision { .. } => "decision",
+                NodeKind::Action(_) => node.type_name(),
+            };
+            let (name, is_action) = (node.name.as_str(), node.action().is_some());
+            graph.vertices.push(Vertex { name, kind, is_action, status: statuses.get(name).copied() });
+            let targets = node.targets();
+            for (index, target) in targets.iter().enumerate() {
+                let Some(&to) = places.get(target).filter(|_| !targets[..index].contains(target)) else { continue };
+                let is_error = is_action && index > 0;
+                let is_shown = show_kill || !is_error || !matches!(nodes[to].kind, NodeKind::Kill { .. });
+                graph.edges.push(Edge { from, to, is_error, is_shown });
+            }
+        }
+        graph
+    }
+}
+
+impl Vertex<'_> {
+    /// The name, and below it the type and the status, so that colour is not the only sign of that.
+    fn lines(&self) -> [String; 2] {
+        let name = if self.name == START { self.kind } else { self.name };
+        let kind = Some(self.kind).filter(|kind| *kind != name);
+        let details: Vec<&str> = kind.into_iter().chain(self.status.map(NodeStatus::name)).collect();
+        [name.to_owned(), details.join(", ")]
+    }
+
+    fn corner_radius(&self) -> u32 {
+        if self.is_action { 2 } else { 16 }
+    }
+
+    fn fill(&self) -> Ink {
+        match self.status {
+            None => Ink::Paper,
+            Some(NodeStatus::Ok) if self.kind == "kill" => Ink::Bad,
+            Some(NodeStatus::Ok) => Ink::Good,
+            Some(status) if status.has_ended() => Ink::Bad,
+            Some(_) => Ink::Busy,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Ink {
+    Paper,
+    Line,
+    ErrorLine,
+    Good,
+    Bad,
+    Busy,
+}
+
+impl Ink {
+    /// In the order of the variants.
+    const PALETTE: [[u8; 3]; 6] =
+        [[255, 255, 255], [40, 40, 40], [200, 60, 50], [200, 235, 200], [250, 205, 200], [255, 235, 170]];
+
+    fn of_edge(is_error: bool) -> Self {
+        if is_error { Self::ErrorLine } else { Self::Line }
+    }
+
+    fn hex(self) -> String {
+        let [red, green, blue] = Self::PALETTE[self as usize];
+        format!("#{red:02x}{green:02x}{blue:02x}")
+    }
+}
