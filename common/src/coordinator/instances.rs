@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::context::{Place, Scope, integer};
 use super::functions::{frequency, time, unit};
+use super::offsets;
 use crate::calendar::{Series, Unit};
 use crate::code::Code;
 use crate::diagnostic::Diagnostic;
@@ -81,7 +82,7 @@ fn select(scope: &Scope, selector: impl FnOnce() -> Result<Selector, Error>) -> 
                 current_range(series, slot.nominal, (n, n)).map_err(Error::Failed)?
             }
             (Place::Instance, Selector::Offset(n, unit), Some(series)) => {
-                Vec::from_iter(offset(series, slot.nominal, n, unit))
+                offsets::single(series, slot.nominal, (n, unit))
             }
             (_, selector, _) => {
                 scope.selector.set(Some(selector));
@@ -134,22 +135,6 @@ fn current_range(series: &Series, nominal: Timestamp, (from, to): (i64, i64)) ->
     let mut times: Vec<_> = steps.take(count).filter(|time| *time >= series.first).collect();
     times.reverse();
     Ok(times)
-}
-
-/// The last instance at or before the current one plus `n` units.
-fn offset(series: &Series, nominal: Timestamp, n: i64, unit: Unit) -> Option<Timestamp> {
-    let wanted = unit.add(series.last_until(nominal)?.1, n, series.zone);
-    Some(series.nth(series.last_until(wanted)?.0))
-}
-
-/// Newest first. The start is rounded up to an instance, and the end down.
-fn offset_range(series: &Series, nominal: Timestamp, ends: [(i64, Unit); 2]) -> Result<Vec<Timestamp>, String> {
-    let Some((_, current)) = series.last_until(nominal) else { return Ok(Vec::new()) };
-    let [from, to] = ends.map(|(n, unit)| unit.add(current, n, series.zone));
-    let Some((last, _)) = series.last_until(to) else { return Ok(Vec::new()) };
-    let times = (0..=last).rev().map(|index| series.nth(index)).take_while(|time| *time >= from);
-    let times: Vec<_> = times.take(MAX_INSTANCES_PER_EVENT + 1).collect();
-    if times.len() > MAX_INSTANCES_PER_EVENT { Err(too_many()) } else { Ok(times) }
 }
 
 /// Oozie orders the ends of a range by these numbers, which are Java's codes for the units and not their lengths.
@@ -239,7 +224,10 @@ impl Selection {
                 let ends = [(from, from_unit), (to, to_unit)];
                 in_order(weighed(ends[0]) <= weighed(ends[1]))
                     .map_err(|cause| format!("{cause}, as Oozie compares them; use one unit at both ends"))?;
-                self.times = offset_range(series, nominal, ends)?;
+                self.times = offsets::range(series, nominal, ends);
+                if self.times.len() > MAX_INSTANCES_PER_EVENT {
+                    return Err(too_many());
+                }
             }
             (Some(Absolute(start)), Some(Current(to))) => self.times = absolute_range(series, nominal, start, to)?,
             (Some(EndOf(unit, n)), Some(Current(to))) => {

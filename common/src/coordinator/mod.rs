@@ -11,6 +11,7 @@ mod hcat;
 mod header;
 mod instances;
 mod logic;
+mod offsets;
 mod resolve;
 mod settings;
 mod slot;

@@ -83,6 +83,36 @@ fn instances_are_counted_as_in_oozie() {
     }
 }
 
+fn offsets(frequency: &str, first: &str, nominal: &str, instances: &str) -> String {
+    let body = events(frequency, first, "${MONTH}${DAY}-${HOUR}", instances);
+    first_slot(&HEAD.replace("2025-03-10T06:20", nominal), &body, &[]).unwrap()
+}
+
+#[test]
+fn offsets_drift_where_oozie_lets_them() {
+    // 02:30 is missing on 9 March, and a step back from there passes over the 8th.
+    let range = "offset(-7, 'HOUR') .. offset(28, 'HOUR')";
+    assert_eq!(offsets("days(1)", "2025-03-06T07:30", "2025-03-09T06:00", range), "0309-06 0307-07");
+    let range = "offset(-2, 'DAY') .. offset(0, 'DAY')";
+    assert_eq!(offsets("days(1)", "2025-03-01T07:30", "2025-03-10T12:00", range), "0309-06 0308-07");
+    // A step back from 30 June is 30 May, which lies before the instance of the 31st.
+    assert_eq!(offsets("months(1)", "2025-05-31T12:00", "2025-06-05T00:00", "offset(0, 'DAY')"), "");
+    let range = "offset(7, 'HOUR') .. offset(30, 'HOUR')";
+    assert_eq!(offsets("months(1)", "2025-03-31T12:00", "2025-06-05T00:00", range), "");
+}
+
+#[test]
+fn offsets_are_exact_where_oozie_fails_the_job() {
+    for (instances, wanted) in [
+        ("offset(0, 'MONTH'); current(0)", "1031-12 1031-12"),
+        ("offset(-2, 'MONTH') .. offset(0, 'MONTH')", "1031-12 0930-12 0831-12"),
+    ] {
+        assert_eq!(offsets("months(1)", "2025-05-31T12:00", "2025-11-07T06:00", instances), wanted);
+    }
+    let range = "offset(-1, 'DAY') .. offset(0, 'DAY')";
+    assert_eq!(offsets("days(1)", "2025-03-01T07:30", "2025-03-12T12:00", range), "0312-06 0311-06");
+}
+
 #[test]
 fn a_range_that_makes_no_sense_fails_when_the_slot_is_made() {
     for instances in [
