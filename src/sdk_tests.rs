@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use howdah_client::{Bulk, Client, Error, ListQuery, Mode, PageQuery, Property, Purge, SlaChange, SlaQuery, Slots};
+use howdah_client::{
+    Bulk, Client, Error, GraphFormat, ListQuery, LogQuery, Mode, PageQuery, Property, Purge, SlaChange, SlaQuery,
+    Slots, Tool,
+};
 use howdah_master::{Master, Options};
 use howdah_proto::api::job::Detail;
 use howdah_proto::model::{JobKind, JobStatus, SlotStatus, SystemMode};
@@ -176,12 +179,36 @@ async fn many_jobs_are_killed_under_one_request_id_and_purged() -> Result<(), Er
     assert_eq!(client.job(&second).await?.name, "inline");
 
     client.set_mode(SystemMode::Safemode).await?;
-    assert_eq!(client.overview().await?.mode(), SystemMode::Safemode);
+    assert_eq!([client.mode().await?, client.overview().await?.mode()], [SystemMode::Safemode; 2]);
     assert!(
         matches!(client.submit(job, Mode::Start).await, Err(Error::WrongState(refusal)) if refusal.code == "E0002")
     );
     client.set_mode(SystemMode::Normal).await?;
     client.purge(Purge::default()).await?;
     while count_jobs(&client).await > 0 {}
+    Ok(())
+}
+
+#[tokio::test]
+async fn one_action_is_submitted_and_its_graph_and_log_are_read() -> Result<(), Error> {
+    let (_folder, master, _, job) = master().await;
+    let client = Client::over(master.channel()).with_user("ann");
+    let properties = [
+        ("fs.defaultFS", "file://"),
+        ("yarn.resourcemanager.address", "local"),
+        ("oozie.libpath", &job[0].value),
+        ("oozie.hive.script", "select 1;"),
+    ];
+    let id = client
+        .submit_action(Tool::Hive, properties.map(|(name, value)| Property::new(name, value)).into())
+        .await?
+        .job_id;
+    let graph = client.graph(&id, GraphFormat::Dot, false).await?;
+    assert!(String::from_utf8_lossy(&graph.data).contains("hive1"));
+    assert_eq!(client.node(&format!("{id}@:start:")).await?.transition, "hive1");
+
+    let first = client.log(&id, LogQuery { filter: "limit=1".into(), ..Default::default() }).await?;
+    let whole = client.log(&id, LogQuery::default()).await?;
+    assert!(first.lines().count() == 1 && whole.starts_with(&first) && whole != first, "{first}{whole}");
     Ok(())
 }

@@ -3,7 +3,7 @@
 use howdah_proto::api::control_request::{
     Change, Ignore, Kill, Operation, Rerun, RerunSlots, Resume, SetSla, Start, Suspend, Update,
 };
-use howdah_proto::api::{ControlReply, ControlRequest, Scope, Slot, SubmitReply, SubmitRequest};
+use howdah_proto::api::{ControlReply, ControlRequest, Scope, Slot, SubmitActionRequest, SubmitReply, SubmitRequest};
 use howdah_proto::model::JobKind;
 
 use crate::{Client, Error, ListQuery, Mode, Property, SlaChange, Slots};
@@ -31,6 +31,19 @@ pub enum Bulk {
     Kill,
 }
 
+/// The kinds of action that [`Client::submit_action`] takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    /// Its script is the text of `oozie.pig.script`.
+    Pig,
+    /// Its script is the text of `oozie.hive.script`.
+    Hive,
+    /// Its arguments are the lines of `oozie.sqoop.command`.
+    Sqoop,
+    /// All the properties configure it.
+    MapReduce,
+}
+
 impl Client {
     /// Makes a job of the workflow, coordinator or bundle that `properties` name, as a `job.properties` would.
     pub async fn submit(&self, properties: Vec<Property>, mode: Mode) -> Result<SubmitReply, Error> {
@@ -47,6 +60,19 @@ impl Client {
         let (user, definition) = (self.user.clone(), xml.to_owned());
         let request = |request_id| SubmitRequest { request_id, user, properties, mode: mode.into(), definition };
         self.write(request, |mut stub, request| async move { stub.submit(request).await }).await
+    }
+
+    /// Starts a workflow of one action, with no application. [`SubmitActionRequest`] lists the properties.
+    pub async fn submit_action(&self, tool: Tool, properties: Vec<Property>) -> Result<SubmitReply, Error> {
+        let r#type = match tool {
+            Tool::Pig => "pig",
+            Tool::Hive => "hive",
+            Tool::Sqoop => "sqoop",
+            Tool::MapReduce => "mapreduce",
+        };
+        let request =
+            |request_id| SubmitActionRequest { request_id, user: self.user.clone(), r#type: r#type.into(), properties };
+        self.write(request, |mut stub, request| async move { stub.submit_action(request).await }).await
     }
 
     /// Starts a workflow or bundle that is in PREP. As in Oozie, a control that does not apply to the job's state

@@ -1,7 +1,9 @@
 //! Calls about the cluster as a whole.
 
 use howdah_proto::api::administer_request::Operation;
-use howdah_proto::api::{AdministerRequest, ClusterStatus, GetOverviewRequest, GetStatusRequest, Overview};
+use howdah_proto::api::{
+    AdministerRequest, ClusterStatus, GetModeRequest, GetOverviewRequest, GetStatusRequest, Overview,
+};
 use howdah_proto::model::SystemMode;
 
 use crate::{Client, Error, Purge};
@@ -16,6 +18,11 @@ impl Client {
     pub async fn overview(&self) -> Result<Overview, Error> {
         let request = GetOverviewRequest { user: self.user.clone() };
         self.read(request, |mut stub, request| async move { stub.get_overview(request).await }).await
+    }
+
+    /// What the cluster accepts and does.
+    pub async fn mode(&self) -> Result<SystemMode, Error> {
+        Ok(self.read(GetModeRequest {}, |mut stub, request| async move { stub.get_mode(request).await }).await?.mode())
     }
 
     /// Sets what the cluster accepts and does.

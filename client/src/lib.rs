@@ -35,13 +35,15 @@ mod masters;
 mod reads;
 mod streams;
 
-pub use changes::{Bulk, RerunOptions};
+pub use changes::{Bulk, RerunOptions, Tool};
 pub use client::Client;
 pub use error::Error;
 pub use howdah_proto::api::administer_request::Purge;
 pub use howdah_proto::api::control_request::set_sla::Change as SlaChange;
+pub use howdah_proto::api::get_graph_request::Format as GraphFormat;
+pub use howdah_proto::api::read_log_request::Extent as LogExtent;
 pub use howdah_proto::api::scope::By as Slots;
 pub use howdah_proto::api::submit_request::Mode;
 pub use howdah_proto::model::Property;
 pub use howdah_proto::{api, model};
-pub use reads::{ListQuery, PageQuery, SlaQuery};
+pub use reads::{ListQuery, LogQuery, PageQuery, SlaQuery};

@@ -1,13 +1,14 @@
 //! Calls that look at jobs, nodes, slots and SLAs.
 
 use howdah_proto::api::{
-    BundleSlotList, GetDefinitionRequest, GetJobRequest, Job, JobList, ListBundleSlotsRequest, ListJobsRequest,
-    ListSlaEventsRequest, ListSlasRequest, Node, Refusal, Sla, Slot, ValidateRequest, job::Detail,
+    BundleSlotList, GetDefinitionRequest, GetGraphRequest, GetJobRequest, Graph, Job, JobList, ListBundleSlotsRequest,
+    ListJobsRequest, ListSlaEventsRequest, ListSlasRequest, Node, ReadLogRequest, Refusal, Sla, Slot, ValidateRequest,
+    job::Detail,
 };
 use howdah_proto::model::{JobKind, SlaEvent};
 
 use crate::changes::scope;
-use crate::{Client, Error, Slots};
+use crate::{Client, Error, GraphFormat, LogExtent, Slots};
 
 /// One page of a list. The default is the newest 50.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +36,17 @@ pub struct PageQuery {
     pub skip: u32,
     /// The most to return, up to 10,000 slots.
     pub limit: Option<u32>,
+}
+
+/// Which lines [`Client::log`] returns. The default is all.
+#[derive(Clone, Debug, Default)]
+pub struct LogQuery {
+    /// The whole log, the error log or the audit log.
+    pub extent: LogExtent,
+    /// In Oozie's syntax, such as `loglevel=WARN|ERROR;recent=2h;limit=100`.
+    pub filter: String,
+    /// Only those about these slots.
+    pub slots: Option<Slots>,
 }
 
 /// Which SLAs [`Client::slas`] returns. The default is the first 1,000 by nominal time.
@@ -100,6 +112,30 @@ impl Client {
     pub async fn definition(&self, job_id: &str) -> Result<String, Error> {
         let request = GetDefinitionRequest { user: self.user.clone(), job_id: job_id.into() };
         Ok(self.read(request, |mut stub, request| async move { stub.get_definition(request).await }).await?.xml)
+    }
+
+    /// A workflow's nodes and transitions, with their statuses. `show_kill` adds the errors that lead to kill nodes.
+    pub async fn graph(&self, job_id: &str, format: GraphFormat, show_kill: bool) -> Result<Graph, Error> {
+        let request =
+            GetGraphRequest { user: self.user.clone(), job_id: job_id.into(), format: format.into(), show_kill };
+        self.read(request, |mut stub, request| async move { stub.get_graph(request).await }).await
+    }
+
+    /// The log of a job, node or slot so far, in the lines of Oozie's server log. To follow it, use
+    /// [`events`](Self::events).
+    pub async fn log(&self, id: &str, query: LogQuery) -> Result<String, Error> {
+        let LogQuery { extent, filter, slots } = query;
+        let (user, id) = (self.user.clone(), id.to_owned());
+        let request = ReadLogRequest { user, id, extent: extent.into(), filter, scope: scope(slots) };
+        // Filtered lines have no position to resume from, so a broken stream is read again from its start.
+        self.read(request, |mut stub, request| async move {
+            let (mut parts, mut text) = (stub.read_log(request).await?.into_inner(), String::new());
+            while let Some(part) = parts.message().await? {
+                text += &part.text;
+            }
+            Ok(tonic::Response::new(text))
+        })
+        .await
     }
 
     /// Jobs of one kind, newest first, without their nodes, slots or coordinators.

@@ -223,8 +223,8 @@ fn one_action_is_submitted_without_a_workflow() {
         ("sqoop", "-command import --where a=b --username db", ">a=b</arg>"),
         ("mapreduce", classes, "<value>/in</value>"),
     ] {
-        let id = shell.json(&format!("{tool} -config cluster.properties {flags}"))["id"].clone();
-        assert_contains(&shell.ok(&format!("job -definition {}", id.as_str().unwrap())), part);
+        let id = shell.ok(&format!("{tool} -config cluster.properties {flags}")).replace("job: ", "");
+        assert_contains(&shell.ok(&format!("job -definition {id}")), part);
     }
 }
 

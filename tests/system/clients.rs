@@ -17,7 +17,7 @@ fn installed(test: &str) -> Option<PathBuf> {
     }
     assert!(std::env::var_os("HOWDAH_TEST_CLIENTS").is_none(), "the clients are missing: run tests/clients/install");
     // `eprintln!` would be captured, and shown only if the test failed.
-    writeln!(std::io::stderr(), "skipped: the test of {test} needs tests/clients/install").unwrap();
+    _ = writeln!(std::io::stderr(), "skipped: the test of {test} needs tests/clients/install");
     None
 }
 
