@@ -145,6 +145,7 @@ codes! {
     E1320: "Some of the bundle's coordinators cannot be changed", "change them one by one";
     E1400: "Proxy user error", "check the proxy user settings";
     E1601: "JMS is not configured", "use notification URLs, or the stream of events";
+    E1602: "The job has no JMS topic", "use notification URLs, or the stream of events";
     E1603: "Invalid user request", "check the request's parameters";
     W0001: "Howdah's own: bytes that do not decode", "save the file as UTF-8";
     W0002: "Howdah's own: accepted, but unlikely to do what its author means", "check that this is what is meant";

@@ -10,8 +10,11 @@ use crate::xml::{Element, Node};
 pub const MASK: &str = "**MASKED**";
 /// These count anywhere in a name.
 const SECRET_PARTS: [&str; 5] = ["password", "passwd", "passphrase", "secret", "account.key"];
-/// These count only as its end, since `passes` and `key.class` are no secrets.
-const SECRET_ENDINGS: [&str; 7] = ["pass", "pwd", "token", "key", "apikey", "accesskey", "sig"];
+/// These count only as its end, since `passes` and `tokenizer` are no secrets.
+const SECRET_ENDINGS: [&str; 4] = ["pass", "pwd", "token", "sig"];
+/// A name that ends in `key` needs one of these too. Most keys in a pipeline are those of tables.
+const KEY_KINDS: [&str; 12] =
+    ["access", "account", "api", "auth", "client", "crypt", "licen", "private", "sas", "shared", "signing", "storage"];
 /// A name that ends so tells of a secret, and does not hold it.
 const HARMLESS_ENDINGS: [&str; 8] = ["file", "path", "dir", "alias", "class", "provider", "type", "name"];
 /// A shorter secret is hidden only where it is named. Hiding `hive` everywhere would garble the text, and give it away.
@@ -27,7 +30,8 @@ pub fn is_secret(name: &str, value: &str) -> bool {
 
 fn names_secret(name: &str, value: &str) -> bool {
     let value = value.trim();
-    let is_reference = value.starts_with("${") && value.find('}') == Some(value.len() - 1);
+    let is_reference =
+        value.len() <= MAX_NAME_BYTES && value.starts_with("${") && value.find('}') == Some(value.len() - 1);
     if value.is_empty() || is_reference || value == "true" || value == "false" {
         return false;
     }
@@ -38,17 +42,21 @@ fn names_secret(name: &str, value: &str) -> bool {
     let ends_in =
         |words: &[&str]| words.iter().any(|it| it.eq_ignore_ascii_case(word) || it.eq_ignore_ascii_case(hump));
     let lowered = name.to_ascii_lowercase();
-    !ends_in(&HARMLESS_ENDINGS) && (ends_in(&SECRET_ENDINGS) || SECRET_PARTS.iter().any(|part| lowered.contains(part)))
+    let has_any = |parts: &[&str]| parts.iter().any(|part| lowered.contains(part));
+    let is_key = lowered.ends_with("key") && has_any(&KEY_KINDS);
+    // A shell's `PWD` is a folder.
+    let has_ending = ends_in(&SECRET_ENDINGS) && !value.starts_with('/');
+    !ends_in(&HARMLESS_ENDINGS) && (has_any(&SECRET_PARTS) || is_key || has_ending)
 }
 
 /// Where a text has `password=VALUE`, `--password VALUE` or `scheme://user:VALUE@`. They are in order, and apart.
 fn spans(text: &str) -> Vec<Range<usize>> {
     let (mut found, mut done) = (Vec::new(), 0);
-    for (at, sign) in text.match_indices(['=', ' ', ':']) {
+    for (at, sign) in text.match_indices(['=', ' ', '\n', ':']) {
         let span = match sign {
             _ if at < done => None,
             ":" => login_password(text, at),
-            _ => named_value(text, at, sign == " "),
+            _ => named_value(text, at, sign != "="),
         };
         if let Some(span) = span.filter(|span| !span.is_empty()) {
             done = span.end;
@@ -188,8 +196,9 @@ mod tests {
         let secret = "db.password DBPASSWORD dbPass smtp_pwd2 fs.s3a.secret.key fs.s3a.access.key apiKey AUTH_TOKEN \
                       fs.azure.account.key.shop.blob.core.windows.net";
         secret.split(' ').for_each(|name| assert!(is_secret(name, "x"), "{name}"));
-        let plain = "passes bypass mapred.output.key.class password-file tokenizer monkey keytab passwordAlias";
+        let plain = "passes bypass mapred.output.key.class password-file tokenizer key sort.key keytab passwordAlias";
         plain.split(' ').for_each(|name| assert!(!is_secret(name, "x"), "{name}"));
+        assert!(!is_secret("PWD", "/home/ann"));
         ["", "true", "${db.password}"].iter().for_each(|value| assert!(!is_secret("password", value), "{value}"));
     }
 

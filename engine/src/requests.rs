@@ -162,23 +162,26 @@ fn control(turn: &mut Turn, request: &api::ControlRequest) -> Outcome<api::Contr
     check_mode(turn)?;
     let (id, caller) = (&request.job_id, Caller(&request.user));
     let operation = request.operation.as_ref().ok_or_else(unknown_operation)?;
-    let (reply, code) = match (jobs::kind_of(id), operation) {
-        (JobKind::Workflow, operation) => {
-            let code = match operation {
-                Operation::Kill(_) => Code::E0605,
-                Operation::Suspend(_) => Code::E0603,
-                _ => Code::E0604,
-            };
-            (workflow::Flow::edit(turn, id, |flow| workflow::operate(flow, operation, caller))?, code)
-        }
-        (JobKind::Coordinator, _) => {
-            (coordinator::Roster::edit(turn, id, |it| coordinator::operate(it, operation, caller))?, Code::E0604)
-        }
-        (JobKind::Bundle, _) => {
-            (bundle::Band::edit(turn, id, |it| bundle::operate(it, operation, caller))?, Code::E0604)
-        }
+    let kind = jobs::kind_of(id);
+    let reply = match kind {
+        JobKind::Workflow => workflow::Flow::edit(turn, id, |flow| workflow::operate(flow, operation, caller))?,
+        JobKind::Coordinator => coordinator::Roster::edit(turn, id, |it| coordinator::operate(it, operation, caller))?,
+        JobKind::Bundle => bundle::Band::edit(turn, id, |it| bundle::operate(it, operation, caller))?,
     };
-    Ok(reply.ok_or_else(|| Rejection::no_such_job(code, id))?)
+    Ok(reply.ok_or_else(|| Rejection::no_such_job(code_for_absence(kind, operation), id))?)
+}
+
+/// Oozie's code for an unknown job depends on which of its queries meets the absence.
+fn code_for_absence(kind: JobKind, operation: &Operation) -> Code {
+    use JobKind::{Bundle, Coordinator, Workflow};
+    match (kind, operation) {
+        (Workflow | Coordinator, Operation::Suspend(_)) => Code::E0603,
+        (Workflow | Coordinator, Operation::Change(_))
+        | (Coordinator | Bundle, Operation::Resume(_))
+        | (Bundle, Operation::Suspend(_))
+        | (_, Operation::Ignore(_)) => Code::E0604,
+        _ => Code::E0605,
+    }
 }
 
 fn administer(turn: &mut Turn, request: &api::AdministerRequest) -> Outcome<api::AdministerReply> {

@@ -1,5 +1,6 @@
 //! Howdah's master: Raft, the store, the leader's loop, gRPC and REST.
 
+mod connections;
 pub mod consensus;
 mod graph;
 mod health;

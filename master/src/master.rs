@@ -28,7 +28,7 @@ use crate::consensus::{self, Consensus};
 use crate::leader::Leader;
 use crate::metrics::{self, Timings};
 use crate::service::Service;
-use crate::{health, rest};
+use crate::{connections, health, rest};
 
 const PIPE_BYTES: usize = 256 << 10;
 const PIPE_ADDRESS: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
@@ -89,12 +89,9 @@ impl Master {
     }
 
     async fn serve_on(&self, listener: impl Listener<Addr = SocketAddr>) -> io::Result<()> {
-        // Only from a tapped listener of its own does axum take the peer's address, which `doAs` needs.
-        let listener = listener.tap_io(|_| {});
-        let routes = self.routes.clone().into_make_service_with_connect_info::<SocketAddr>();
         let mut is_shut_down = self.is_shut_down.subscribe();
         tokio::select! {
-            result = axum::serve(listener, routes).into_future() => result,
+            never = connections::serve(listener, self.routes.clone()) => match never {},
             _ = is_shut_down.wait_for(|is| *is) => Ok(()),
         }
     }

@@ -92,6 +92,7 @@ async fn route(
     }
     let (version, resource) = match path.split('/').filter(|segment| !segment.is_empty()).collect::<Vec<_>>()[..] {
         ["versions"] if method == Method::GET => return Ok(json::reply(&[0, 1, 2].into())),
+        ["versions"] => return Err(Failure::new(Code::E0301, "`versions` needs the method GET")),
         [version, ref resource @ ..] => (Version::parse(version), resource.to_vec()),
         [] => (None, Vec::new()),
     };
@@ -110,6 +111,13 @@ async fn route(
         ("GET", ["admin", name]) => admin::show(&call, name).await,
         ("PUT", ["admin", "status"]) => admin::set_mode(&call).await,
         ("PUT", ["admin", "purge"]) if version > Version::V0 => admin::purge(&call).await,
-        _ => Err(Failure::new(Code::E0301, format!("Howdah does not serve {method} /oozie/{}", excerpt(path)))),
+        (_, resource) => {
+            let failure = Failure::new(Code::E0301, format!("Howdah does not serve {method} /oozie/{}", excerpt(path)));
+            let exists = matches!(
+                (version, resource),
+                (_, ["jobs"] | ["job" | "admin", ..]) | (Version::V1, ["sla"]) | (Version::V2, ["sla" | "validate"])
+            );
+            Err(if exists { failure } else { failure.with_status(StatusCode::NOT_FOUND) })
+        }
     }
 }

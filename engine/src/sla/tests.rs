@@ -106,8 +106,12 @@ fn the_first_version_only_lists_events() {
         &format!("app-name=old nominal-time=2020-01-01T00:00Z should-start=1 should-end=2 {contacts}"),
     ));
     rig.play("run data=x; suspend; resume; ok a");
-    let request = ListSlaEventsRequest { filter: "appname=old".into(), ..Default::default() };
-    let events = rig.reading().sla_events(&request).unwrap().events;
+    let listed = |filter: &str| {
+        let request = ListSlaEventsRequest { filter: filter.into(), ..Default::default() };
+        rig.reading().sla_events(&request).unwrap().events
+    };
+    assert_eq!(listed("appname=old").len(), 1, "a workflow is named in its registration alone");
+    let events = listed("");
     assert_eq!(events.iter().map(|event| &event.status).collect::<Vec<_>>(), ["CREATED", "STARTED", "SUCCEEDED"]);
     assert_eq!((standing(&rig, "app_name=old").as_str(), mailed(&rig).len()), ("", 0));
 }

@@ -31,6 +31,8 @@ pub struct Rig {
     pub held: BTreeMap<String, worker::Assignment>,
     /// Every attempt that the worker has launched.
     pub launched: Vec<worker::Assignment>,
+    /// How late each slot that fell due got its first look.
+    pub lags: Vec<std::time::Duration>,
     pub slots: u32,
     /// How many more decisions are committed. Later ones are lost, as when a leader is cut off.
     pub commits_left: usize,
@@ -57,6 +59,7 @@ impl Rig {
             trace: String::new(),
             held: BTreeMap::new(),
             launched: Vec::new(),
+            lags: Vec::new(),
             slots: 2,
             commits_left: usize::MAX,
             batch_turns: 256,
@@ -198,7 +201,7 @@ impl Rig {
                 }
             }
             Effect::Ask(ask) => self.engine.accept(Input::Answer(ask.id, self.files.answer(&ask.question)), self.now),
-            Effect::FellDue(_) => {}
+            Effect::FellDue(time) => self.lags.push(self.now.since(time)),
             Effect::Alert(message) => panic!("{message}"),
         }
     }

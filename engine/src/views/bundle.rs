@@ -11,6 +11,7 @@ use howdah_proto::record::{self, job::Detail};
 use super::list::page_range;
 use super::{Reading, ViewError};
 use crate::coordinator::slots;
+use crate::messages::Rejection;
 use crate::records::{JOBS, LISTINGS, Order, StorageFault};
 
 const MAX_MEMBERS_NAMED: usize = 3;
@@ -52,19 +53,20 @@ impl Reading<'_> {
     pub fn bundle_slots(&self, request: &api::ListBundleSlotsRequest) -> Result<api::BundleSlotList, ViewError> {
         let (filter, wanted) = (self.bulk_filter(&request.filter)?, page_range(request.skip, request.limit));
         let names = |listed: &[&str], job: (&str, &str)| listed.iter().any(|one| *one == job.0 || *one == job.1);
-        let mut list = api::BundleSlotList::default();
+        let (mut list, mut is_known) = (api::BundleSlotList::default(), false);
         for listing in LISTINGS.scan(self.records, JobKind::Bundle.letter(), Order::Descending)? {
             let listing = listing?;
             let bundle =
                 JOBS.get(self.records, &listing.id)?.filter(|_| names(&filter.bundles, (&listing.id, &listing.name)));
             let Some(bundle @ record::Job { detail: Some(Detail::Bundle(state)), .. }) = &bundle else { continue };
+            is_known = true;
             for member in self.members(state)? {
                 if filter.coordinators.is_empty() || names(&filter.coordinators, (&member.id, &member.name)) {
                     self.add_slots(&mut list, &filter, &wanted, (bundle, &member))?;
                 }
             }
         }
-        Ok(list)
+        if is_known { Ok(list) } else { Err(Rejection::no_such_job(Code::E0603, &filter.bundles.join(",")).into()) }
     }
 
     fn add_slots(

@@ -181,12 +181,12 @@ impl<'a> Reading<'a> {
 
     /// A workflow's definition as it was read, secrets included, and the nodes that it has reached.
     pub fn graph(&self, id: &str) -> Result<(String, Vec<api::Node>), ViewError> {
-        let job = self.find(id)?;
-        if !matches!(job.detail, Some(Detail::Workflow(_))) {
-            let problem = Diagnostic::error(Code::E0306, format!("{id} is no workflow, and so has no graph"));
+        if !id.ends_with("-W") {
+            let problem =
+                Diagnostic::error(Code::E0306, format!("{} is no workflow, and so has no graph", excerpt(id)));
             return Err(problem.with_remedy("ask for the graph of one of its workflows").into());
         }
-        let setup = SETUPS.get(self.records, id)?.unwrap_or_default();
+        let (job, setup) = (self.find(id)?, SETUPS.get(self.records, id)?.unwrap_or_default());
         Ok((DEFINITIONS.get(self.records, &setup.definition)?.unwrap_or_default().xml, self.nodes(&job, 0, None)?))
     }
 

@@ -4,6 +4,7 @@ use howdah_common::calendar::MINUTE_MILLIS;
 use howdah_common::code::Code;
 use howdah_common::diagnostic::{Diagnostic, excerpt};
 use howdah_common::id::JobId;
+use howdah_proto::MAX_PAGE_ENTRIES;
 use howdah_proto::api::{self, Sla};
 use howdah_proto::record::{self, job::Detail};
 
@@ -11,7 +12,10 @@ use super::{Reading, ViewError};
 use crate::records::{JOBS, Order, SLA_EVENTS, SLAS, StorageFault};
 use crate::sla::{Limit, Standing};
 
-const MAX_LISTED: u32 = 10_000;
+const STATUSES: [(&str, &str); 2] = [
+    ("sla_status", "NOT_STARTED IN_PROCESS MET MISS"),
+    ("event_status", "ALL START_MET START_MISS DURATION_MET DURATION_MISS END_MET END_MISS"),
+];
 
 type Test<'a> = Box<dyn Fn(&Sla) -> bool + 'a>;
 
@@ -140,12 +144,12 @@ impl Reading<'_> {
         match (NUMBERS.iter().find(|field| field.1 == order), TEXTS.iter().find(|field| field.1 == order)) {
             (Some((_, _, number)), _) => slas.sort_by_key(number),
             (_, Some((_, _, text))) => slas.sort_by(|left, right| text(left).cmp(text(right))),
-            _ => return Err(unfit(&request.sort_by).into()),
+            _ => return Err(unfit(&request.sort_by).with_code(Code::E0303).into()),
         }
         if request.descending {
             slas.reverse();
         }
-        slas.truncate(if request.limit == 0 { 1000 } else { request.limit.min(MAX_LISTED) } as usize);
+        slas.truncate(if request.limit == 0 { 1000 } else { request.limit.min(MAX_PAGE_ENTRIES) } as usize);
         Ok(api::SlaList { slas })
     }
 
@@ -164,6 +168,16 @@ impl Reading<'_> {
     }
 
     fn test<'t>(&self, name: &str, value: &'t str) -> Result<Test<'t>, ViewError> {
+        let wrong = |remedy: String| {
+            let message = format!("the filter {} cannot be \"{}\"", excerpt(name), excerpt(value));
+            Diagnostic::error(Code::E0303, message).with_remedy(remedy)
+        };
+        // A mistyped status would otherwise pass for the good news that nothing has it.
+        if let Some((_, known)) = STATUSES.iter().find(|field| field.0 == name)
+            && !value.split(',').all(|status| known.split(' ').any(|it| it == status))
+        {
+            return Err(wrong(format!("use {}", known.replace(' ', ", "))).into());
+        }
         if let Some((_, _, text)) = TEXTS.iter().find(|field| field.0 == name) {
             return Ok(Box::new(move |sla| value.split(',').any(|pattern| is_like(text(sla), pattern))));
         } else if name == "event_status" {
@@ -179,10 +193,13 @@ impl Reading<'_> {
         let bound = match end {
             "min" | "max" => value.parse().ok(),
             "start" | "after" | "end" | "before" => self.settings.processing_zone.read(value).map(|time| time.millis()),
-            _ => None,
+            _ => return Err(unfit(name).into()),
         };
-        let (bound, is_lower) =
-            (bound.ok_or_else(|| unfit(&format!("{name}={value}")))?, matches!(end, "min" | "start" | "after"));
+        let (bound, is_lower) = (
+            bound
+                .ok_or_else(|| wrong("give a time such as 2024-01-31T12:00Z, or a duration in milliseconds".into()))?,
+            matches!(end, "min" | "start" | "after"),
+        );
         Ok(Box::new(move |sla| number(sla).is_some_and(|own| if is_lower { own >= bound } else { own <= bound })))
     }
 
@@ -211,7 +228,7 @@ impl Reading<'_> {
         let events = events.filter(|event| {
             event.as_ref().map_or(true, |it| admits("jobid", &it.sla_id) && admits("appname", &it.app_name))
         });
-        let limit = if request.limit == 0 { 100 } else { request.limit.min(MAX_LISTED) };
+        let limit = if request.limit == 0 { 100 } else { request.limit.min(MAX_PAGE_ENTRIES) };
         Ok(api::SlaEventList { events: events.take(limit as usize).collect::<Result<_, _>>()? })
     }
 }

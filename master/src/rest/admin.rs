@@ -64,12 +64,16 @@ pub async fn set_mode(call: &Call) -> Answer {
         match call.params.require("safemode")? {
             "true" => SystemMode::Nowebservice,
             "false" => SystemMode::Normal,
-            other => return Err(Failure::bad_value("safemode", other, "true or false")),
+            other => {
+                return Err(Failure::bad_value("safemode", other, "true or false").recode(Code::E0303, Code::E0304));
+            }
         }
     } else {
         let name = call.params.require("systemmode")?;
         let known = SystemMode::ALL.into_iter().find(|mode| mode.name() == name);
-        known.ok_or_else(|| Failure::bad_value("systemmode", name, "NORMAL, NOWEBSERVICE or SAFEMODE"))?
+        known.ok_or_else(|| {
+            Failure::bad_value("systemmode", name, "NORMAL, NOWEBSERVICE or SAFEMODE").recode(Code::E0303, Code::E1603)
+        })?
     };
     administer(call, Operation::SetMode(mode.into())).await?;
     Ok(StatusCode::OK.into_response())

@@ -30,6 +30,10 @@ impl Failure {
         Self::new(Code::E1601, format!("Howdah sends no JMS messages; {}", Code::E1601.remedy()))
     }
 
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+
     /// For where Oozie's code for one fault depends on the call.
     pub fn recode(mut self, from: Code, to: Code) -> Self {
         if self.refusal.code == from.as_str() {

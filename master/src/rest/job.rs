@@ -68,7 +68,7 @@ pub async fn show(call: &Call, id: &str) -> Answer {
         ("errorlog", _) => return job_log(call, id, Extent::Errors).await,
         ("auditlog", _) => return job_log(call, id, Extent::Audit).await,
         ("graph", _) => return graph(call, id).await,
-        ("jmstopic", _) => return Err(Failure::no_jms()),
+        ("jmstopic", _) => return Err(Failure::no_jms().recode(Code::E1601, Code::E1602)),
         _ => return Err(Failure::bad_value("show", show, SHOWS)),
     };
     Ok(json::reply(&body))

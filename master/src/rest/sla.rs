@@ -76,7 +76,8 @@ fn summary(call: &Call, sla: &Sla) -> Value {
 pub async fn events(call: &Call) -> Answer {
     let params = &call.params;
     let unplaced = || Failure::new(Code::E0401, "the parameter `gt-sequence-id` is missing; start with 0");
-    let after = params.number::<i64>("gt-sequence-id")?.ok_or_else(unplaced)?;
+    let after = params.number::<i64>("gt-sequence-id").map_err(|it| it.recode(Code::E1603, Code::E0307))?;
+    let after = after.ok_or_else(unplaced)?;
     let request = ListSlaEventsRequest {
         user: call.user.clone(),
         after: after.try_into().unwrap_or(0),

@@ -146,9 +146,9 @@ mod tests {
 
     #[test]
     fn what_is_missing_is_named() {
-        assert_eq!(action("hive", &[]), "E0401 a hive job needs oozie.hive.script");
+        assert!(action("hive", &[]).starts_with("E0401 a hive job needs oozie.hive.script;"));
         let endless = [("oozie.sqoop.command", "eval"), ("oozie.sqoop.options.size", "4000000000")];
-        assert!(action("sqoop", &endless).ends_with("oozie.sqoop.options.0 is missing"));
+        assert!(action("sqoop", &endless).contains("oozie.sqoop.options.0 is missing"));
         assert!(action("wf", &[]).starts_with("E0303"));
     }
 }

@@ -113,3 +113,13 @@ fn input_logic_picks_among_inputs() {
         assert_eq!(chosen(inputs, &logic, present, script), wanted, "{logic} {script}");
     }
 }
+
+#[test]
+fn the_lag_of_a_slot_is_told_once_and_only_if_it_fell_due_after_the_submission() {
+    let calendar = "frequency='60' start='2023-12-31T23:00Z' end='2024-01-01T02:00Z' timezone='UTC'";
+    let mut rig = rig(coordinator(calendar, "", &events("in=current(0)", ""), ""));
+    rig.play("coordinator; wait 3500");
+    rig.now = rig.now + std::time::Duration::from_secs(130);
+    rig.play("wait 600");
+    assert_eq!(rig.lags.iter().map(|lag| lag.as_secs()).collect::<Vec<_>>(), [0, 30]);
+}
