@@ -11,6 +11,7 @@ mod example;
 mod fs;
 mod harness;
 mod logs;
+mod rest;
 mod restart;
 mod run;
 mod schedules;
