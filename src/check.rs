@@ -144,17 +144,30 @@ fn review(file: &str, text: &str, settings: &Settings) -> Result<Vec<Diagnostic>
     let root = schema::parse(file, text)?;
     match Document::of(&root) {
         Some(Document::Workflow) => Ok(Definition::parse(file, text)?.review(file, settings)),
-        Some(other) => schema::validate(file, &root, other).map(|()| match other {
-            Document::Coordinator => coordinator::review(file, &root, settings),
-            Document::Bundle => bundle::review(file, &root, settings),
-            _ => Vec::new(),
-        }),
+        Some(other) => {
+            schema::validate(file, &root, other)?;
+            let findings = match other {
+                Document::Coordinator => coordinator::review(file, &root, settings),
+                Document::Bundle => bundle::review(file, &root, settings),
+                _ => Vec::new(),
+            };
+            Ok(findings.into_iter().map(beyond_the_schema).collect())
+        }
         None => {
             let problem = Diagnostic::error(Code::E0701, format!("the root is <{}>", excerpt(&root.name)));
             let remedy = "a definition starts with <workflow-app>, <coordinator-app> or <bundle-app>";
             Err(problem.in_file(file).at(root.position).with_remedy(remedy).into())
         }
     }
+}
+
+/// The verdict on a coordinator or bundle is that of `oozie validate`, which reads only the schema.
+fn beyond_the_schema(finding: Diagnostic) -> Diagnostic {
+    if finding.severity != Severity::Error {
+        return finding;
+    }
+    let message = format!("a submission will be refused: {}", finding.message);
+    Diagnostic { severity: Severity::Warning, message, ..finding }
 }
 
 fn as_text(reports: &[Report]) -> String {
@@ -243,6 +256,31 @@ mod tests {
         let reports = check_folder(&[("1.xml", windows.as_bytes()), ("2.XML", &utf_16), ("3.xml", &latin_1)]);
         assert_eq!(codes(&reports), [("1.xml", vec![]), ("2.XML", vec![]), ("3.xml", vec![Code::W0001])]);
         assert!(reports.iter().all(Report::is_accepted));
+    }
+
+    #[test]
+    fn a_coordinator_or_bundle_that_fits_its_schema_gets_warnings() {
+        let coordinator = |calendar: &str| {
+            format!(
+                "<coordinator-app xmlns='uri:oozie:coordinator:0.5' name='c' {calendar} end='${{end}}' \
+                 timezone='Europe/Paris'><action><workflow><app-path>${{app}}</app-path></workflow></action>\
+                 </coordinator-app>"
+            )
+        };
+        let bundle = "<bundle-app xmlns='uri:oozie:bundle:0.2' name='b'><coordinator name='c' critical='true'>\
+                      <app-path>${bundle:cnof('app')}</app-path></coordinator></bundle-app>";
+        let reports = check_folder(&[
+            ("1.xml", coordinator("frequency='${every}' start='${start}'").as_bytes()),
+            ("2.xml", coordinator("frequency='60' start='2025-02-30T00:00Z'").as_bytes()),
+            ("3.xml", coordinator("frequency='0 6 * * 1-5' start='${start}'").as_bytes()),
+            ("4.xml", coordinator("frequency='1440' start='${start}'").as_bytes()),
+            ("5.xml", bundle.as_bytes()),
+        ]);
+        let (found, surprise) = (codes(&reports).into_iter().map(|(_, codes)| codes), Code::W0002);
+        let wanted = [vec![], vec![Code::E1003], vec![surprise; 2], vec![surprise], vec![Code::E1310, surprise]];
+        assert_eq!(Vec::from_iter(found), wanted);
+        assert!(reports.iter().all(Report::is_accepted));
+        assert!(as_text(&reports).contains("warning: E1003 a submission will be refused: start: "));
     }
 
     #[test]

@@ -90,9 +90,9 @@ fn a_slot_that_fails_is_named_with_its_stderr() {
 fn a_bundle_with_a_refused_coordinator_runs_nothing_and_says_why() {
     let scratch = Scratch::new();
     copy(&scratch, BUNDLE, |_, text| text.replace("coord:current(1)", "coord:curent(1)"));
-    for command in [&["run", "app"][..], &["plan", "app"], &["check", "app"]] {
-        let mut process = scratch.howdah(command);
-        assert_eq!(process.exit_code(), Some(1));
+    for (command, code) in [("run", 1), ("plan", 1), ("check", 0)] {
+        let mut process = scratch.howdah(&[command, "app"]);
+        assert_eq!(process.exit_code(), Some(code));
         for part in ["consumer/coordinator.xml:11:", "E1004", "curent"] {
             assert_contains(&(process.stdout() + &process.stderr()), part);
         }
