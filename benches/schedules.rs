@@ -15,7 +15,8 @@ use howdah_proto::api::submit_request::Mode;
 use howdah_proto::model::{Property, SlotStatus, event::What};
 
 const RUNS: usize = 5;
-const CHAIN_STEPS: usize = 1500;
+/// Enough to outlast the catch-up.
+const CHAIN_STEPS: usize = 5000;
 /// Long enough for the consumer's probes to have backed off, so that only the producer's end can wake it in time.
 const PRODUCER_SECONDS: u32 = 4;
 
@@ -132,10 +133,10 @@ async fn catch_up() -> Result<[f64; 5]> {
     let asked = Instant::now();
     server.client.kill(&doomed).await?;
     let kill_millis = asked.elapsed().as_secs_f64() * 1000.0;
-    server.follow(&chain, false).await?;
+    ensure!(server.client.job(&chain).await?.end_time.is_none(), "the chain ended before the catch-up did");
+    server.client.kill(&chain).await?;
 
     let steps = stamps(&server.folder.path().join("steps"))?;
-    ensure!(steps.last().is_some_and(|last| *last > caught_up), "the chain ended before the catch-up did");
     let paces = (pace(&steps, began - 1.5, began)?, pace(&steps, began, caught_up)?);
     Ok([caught_up - began, server.peak_mebibytes()?, paces.0, paces.1, kill_millis])
 }

@@ -77,6 +77,11 @@ impl Cron {
     /// expression fires in every hour.
     pub fn next_after(&self, time: Timestamp, zone: Zone) -> Option<Timestamp> {
         let now = zone.local(time);
+        // The usual case, and a catch-up comes here twice for each slot that it skips.
+        if zone == Zone::UTC || matches!(zone, Zone::Fixed(_)) {
+            let next = self.next_on_clock(now)?.and_utc().timestamp_millis();
+            return Some(Timestamp::from_millis(next - zone.offset_millis(time)));
+        }
         let coming_repeat = (zone.offset_millis(time) - zone.offset_millis(time.plus_minutes(180))).max(0);
         let mut local = now.checked_sub_signed(TimeDelta::milliseconds(coming_repeat))?;
         let mut best: Option<Timestamp> = None;

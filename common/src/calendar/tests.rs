@@ -55,6 +55,15 @@ fn cron_fires_as_in_quartz() {
 }
 
 #[test]
+fn cron_fires_alike_at_a_fixed_offset_and_in_a_zone_that_has_it() {
+    let (cron, start) = (Cron::parse("15 0,23 L * ?").unwrap(), at("2025-01-31T00:00"));
+    for zone in ["GMT+05:30", "Asia/Kolkata"].map(|id| Zone::parse(id).unwrap()) {
+        let schedule = Schedule::Cron { cron: cron.clone(), zone, start };
+        assert_eq!(first_three(&schedule), "01-31 17:45, 02-27 18:45, 02-28 17:45");
+    }
+}
+
+#[test]
 fn cron_in_a_zone_neither_skips_nor_doubles_a_slot() {
     for (text, start, slots) in [
         ("30 2 * * *", "2025-03-29T00:00", "03-29 01:30, 03-30 01:30, 03-31 00:30"),
