@@ -7,12 +7,12 @@ use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::Diagnostic;
 use howdah_common::parameters::{Request, Resolved};
-use howdah_common::workflow::{Application, File};
-use howdah_common::{location, names, text};
+use howdah_common::workflow::{Application, Definition, File};
+use howdah_common::{location, names};
 use howdah_proto::record;
 use sha2::{Digest, Sha256};
 
-use crate::facts::{FaultKind, FileFault};
+use crate::facts::{About, FaultKind, FileFault};
 use crate::jobs;
 use crate::messages::{Rejection, RejectionKind};
 use crate::records::{DEFINITION_USES, DEFINITIONS, SETUPS};
@@ -21,6 +21,10 @@ use crate::turn::{Outcome, Stop, Turn};
 /// For `config-default.xml`, `job-xml` and their like.
 pub const MAX_CONFIGURATION_BYTES: u64 = 10 << 20;
 
+/// The definition, from a client that has no way to write it to the application path.
+const GENERATED_XML: &str = "oozie.jobs.api.generated.xml";
+const GENERATED_ROOT: &str = "oozie.fluent-job-api.generated.path";
+const DEFAULT_GENERATED_ROOT: &str = "/user/${user.name}/oozie-fluent-job-api-generated";
 const ABSENT: &str = "check the path; one that does not end in .xml is taken for the application's folder";
 
 pub fn hash(text: &str) -> Bytes {
@@ -51,6 +55,28 @@ pub fn read<'a>(turn: &Turn<'a>, user: &str, file: &str, missing: Code) -> Outco
     }
 }
 
+/// Gives a workflow that came in the properties a folder, if they name none. That is named after the text, not the
+/// time, because a turn that waits for a file is taken again and must then ask about the same one.
+pub fn place_generated(turn: &Turn, properties: &mut Configuration) {
+    let Some(xml) = properties.get(GENERATED_XML) else { return };
+    let root = turn.settings.site.get(GENERATED_ROOT).unwrap_or(DEFAULT_GENERATED_ROOT).trim();
+    let root = root.replace("${user.name}", properties.get(names::USER).unwrap_or_default());
+    properties.set_default(names::APP_PATH, format!("{root}/gen_app_{:x}", hash(xml).slice(..16)));
+}
+
+/// Takes out of the properties any definition that came in them. It counts only where there is no such `file`.
+pub fn generated(turn: &Turn, properties: &mut Configuration, user: &str, file: &str) -> Outcome<Option<String>> {
+    Ok(match properties.remove(GENERATED_XML) {
+        Some(xml) if turn.facts.status(user, file)?.is_ok_and(|status| status.is_none()) => Some(xml),
+        _ => None,
+    })
+}
+
+pub fn write(turn: &Turn, user: &str, file: &str, xml: String) -> Outcome {
+    let written = turn.facts.files(user, file, About::Creation(xml.into()))?;
+    Ok(written.map(drop).map_err(|fault| Diagnostic::error(Code::E0307, format!("cannot write {fault}")))?)
+}
+
 /// Those of the files that exist. All are asked for at once.
 pub fn read_present<'p, 'a: 'p>(
     turn: &Turn<'a>,
@@ -78,25 +104,29 @@ pub struct Source {
     pub application: Application,
     pub resolved: Resolved,
     text: String,
+    /// It came with the request, and is written to its file if the job is made.
+    is_generated: bool,
 }
 
 impl Source {
     pub fn read(
         turn: &Turn,
         kind: &Kind,
-        properties: Configuration,
+        mut properties: Configuration,
         resolve: impl FnOnce(&Request) -> Outcome<Resolved>,
     ) -> Outcome<Self> {
         let user = properties.get(names::USER).unwrap_or_default().to_owned();
         let application =
             Application::of_kind(&properties, kind.path_name, kind.file_name, &turn.settings.default_file_system)?;
         let (file, defaults_path) = (&application.file, [location::resolve(&application.folder, kind.defaults_name)]);
-        let (bytes, defaults) =
-            (read(turn, &user, file, Code::E0307), read_present(turn, &user, &defaults_path, Code::E0702));
-        let decoded = text::decode(file, bytes?);
+        let generated = generated(turn, &mut properties, &user, file)?;
+        let stored = || read(turn, &user, file, Code::E0307).map(|bytes| &bytes[..]);
+        let bytes = generated.as_ref().map_or_else(stored, |xml| Ok(xml.as_bytes()));
+        let defaults = read_present(turn, &user, &defaults_path, Code::E0702);
+        let decoded = Definition::decode(file, bytes?, turn.settings)?;
         let mut resolved = resolve(&Request { file, text: &decoded.text, properties, defaults: defaults?.pop() })?;
         resolved.warnings.extend(decoded.warning);
-        Ok(Self { text: decoded.text.into_owned(), application, resolved })
+        Ok(Self { text: decoded.text.into_owned(), application, resolved, is_generated: generated.is_some() })
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -105,8 +135,11 @@ impl Source {
 
     /// Makes it the job's.
     pub fn capture(self, turn: &mut Turn, job: &mut record::Job, path_name: &str) -> Outcome {
-        let Self { application: Application { file, folder }, resolved, text } = self;
+        let Self { application: Application { file, folder }, resolved, text, is_generated } = self;
         jobs::describe(job, resolved.name, &resolved.properties, path_name);
+        if is_generated {
+            write(turn, &job.user, &file, text.clone())?;
+        }
         jobs::log_reading(turn, job, &file, &resolved.warnings);
         let properties = jobs::properties(&resolved.properties);
         let setup = record::Setup {

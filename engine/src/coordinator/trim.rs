@@ -28,7 +28,10 @@ pub fn trim(turn: &mut Turn, job: &str, days: u32) -> Outcome {
         if dropped == MAX_SLOTS_PER_TURN || events.len() == 5 * MAX_SLOTS_PER_TURN {
             roster.turn.wake_after_commit(Task::Trim { job: job.to_owned(), days });
         }
-        events.into_iter().try_for_each(|event| Ok(EVENTS.delete(roster.turn.records, (job, event?.sequence))))
+        for event in events {
+            EVENTS.delete(roster.turn.records, (job, event?.sequence));
+        }
+        Ok(())
     };
     Roster::edit(turn, job, trim).map(drop)
 }

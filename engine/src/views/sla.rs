@@ -18,9 +18,12 @@ const STATUSES: [(&str, &str); 2] = [
 ];
 
 type Test<'a> = Box<dyn Fn(&Sla) -> bool + 'a>;
+/// Its name in a filter, its name in an order, and how to read it.
+type Field<Read> = (&'static str, &'static str, Read);
+type Number = fn(&Sla) -> Option<i64>;
+type Text = fn(&Sla) -> &str;
 
-/// By their names in a filter, and in an order.
-const NUMBERS: [(&str, &str, fn(&Sla) -> Option<i64>); 9] = [
+const NUMBERS: [Field<Number>; 9] = [
     ("nominal", "nominaltime", |sla| Some(sla.nominal_time)),
     ("created", "createdtime", |sla| Some(sla.created_time)),
     ("expectedstart", "expectedstart", |sla| sla.expected_start),
@@ -31,7 +34,7 @@ const NUMBERS: [(&str, &str, fn(&Sla) -> Option<i64>); 9] = [
     ("expected_duration", "expectedduration", |sla| sla.expected_duration),
     ("modified", "lastmodified", |sla| Some(sla.modified_time)),
 ];
-const TEXTS: [(&str, &str, fn(&Sla) -> &str); 7] = [
+const TEXTS: [Field<Text>; 7] = [
     ("id", "id", |sla| &sla.id),
     ("parent_id", "parentid", |sla| &sla.parent_id),
     ("app_name", "appname", |sla| &sla.app_name),

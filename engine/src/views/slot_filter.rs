@@ -8,8 +8,10 @@ use howdah_common::time::ProcessingZone;
 use howdah_proto::model::SlotStatus;
 use howdah_proto::record::Slot;
 
+type Relation = fn(Ordering) -> bool;
+
 /// Longer signs first, so that `<=` is not read as `<`.
-const SIGNS: [(&str, fn(Ordering) -> bool); 6] = [
+const SIGNS: [(&str, Relation); 6] = [
     ("!=", Ordering::is_ne),
     ("<=", Ordering::is_le),
     (">=", Ordering::is_ge),
@@ -21,7 +23,7 @@ const SIGNS: [(&str, fn(Ordering) -> bool); 6] = [
 struct Term {
     is_about_status: bool,
     is_equality: bool,
-    holds: fn(Ordering) -> bool,
+    holds: Relation,
     value: i64,
 }
 

@@ -29,10 +29,12 @@ pub struct Prepared {
     libraries: Vec<String>,
 }
 
-/// The definition, from a client that has no way to write it to the application path.
-const GENERATED_XML: &str = "oozie.jobs.api.generated.xml";
-
-pub fn submit(turn: &mut Turn, properties: Configuration, request: &api::SubmitRequest) -> Outcome<api::SubmitReply> {
+pub fn submit(
+    turn: &mut Turn,
+    mut properties: Configuration,
+    request: &api::SubmitRequest,
+) -> Outcome<api::SubmitReply> {
+    definitions::place_generated(turn, &mut properties);
     let (mode, given_text) = (request.mode(), Some(request.definition.as_str()).filter(|text| !text.is_empty()));
     let prepared =
         prepare(turn, properties, if mode == Mode::DryRun { Purpose::DryRun } else { Purpose::Run }, given_text)?;
@@ -62,10 +64,7 @@ pub fn prepare(
     let application = Application::named(&properties, &turn.settings.default_file_system)?;
     let (file, default_paths) = (&application.file, application.default_files(&properties, purpose));
     // All three are asked before any is awaited. The libraries are asked again below, if the defaults add some.
-    let generated = match properties.remove(GENERATED_XML) {
-        Some(xml) if turn.facts.status(&user, file)?.is_ok_and(|status| status.is_none()) => Some(xml),
-        _ => None,
-    };
+    let generated = definitions::generated(turn, &mut properties, &user, file)?;
     let given_text = given_text.or(generated.as_deref()).map(str::as_bytes);
     let bytes =
         given_text.map_or_else(|| definitions::read(turn, &user, file, Code::E0307).map(|bytes| &bytes[..]), Ok);
@@ -81,8 +80,7 @@ pub fn prepare(
     let listed = list_libraries(turn, &user, &application.library_folders(&admitted.properties))?;
     let libraries = Application::libraries(listed, &admitted.properties, turn.settings);
     if let Some(xml) = generated.filter(|_| purpose != Purpose::DryRun) {
-        let written = turn.facts.files(&user, file, About::Creation(xml.into()))?;
-        written.map_err(|fault| Diagnostic::error(Code::E0307, format!("cannot write {fault}")))?;
+        definitions::write(turn, &user, file, xml)?;
     }
     Ok(Prepared { application, definition, hash, admitted, libraries })
 }

@@ -67,7 +67,7 @@ impl View {
             "externalId": text(&slot.workflow_id),
             "externalStatus": null,
             "missingDependencies": missing_dependencies(slot),
-            "pushMissingDependencies": "",
+            "pushMissingDependencies": missing_uris(slot, true),
             "trackerUri": null,
             "consoleUrl": null,
             "errorCode": text(&slot.error_code),
@@ -232,10 +232,15 @@ fn conf(job: &Job) -> Option<String> {
 
 /// `URI#URI!!EXPRESSION#EXPRESSION`
 fn missing_dependencies(slot: &Slot) -> String {
-    let uris: Vec<&str> = slot.missing.iter().flat_map(|input| &input.uris).map(String::as_str).collect();
     let expressions: Vec<&str> = slot.missing.iter().flat_map(|input| &input.expressions).map(String::as_str).collect();
     let divider = if expressions.is_empty() { "" } else { "!!" };
-    format!("{}{divider}{}", uris.join("#"), expressions.join("#"))
+    format!("{}{divider}{}", missing_uris(slot, false), expressions.join("#"))
+}
+
+/// Oozie lists Hive's partitions, of which it is told, apart from the files for which it polls.
+fn missing_uris(slot: &Slot, of_partitions: bool) -> String {
+    let uris = slot.missing.iter().flat_map(|input| &input.uris).map(String::as_str);
+    uris.filter(|uri| uri.starts_with("hcat://") == of_partitions).collect::<Vec<_>>().join("#")
 }
 
 pub fn text(value: &str) -> Option<&str> {

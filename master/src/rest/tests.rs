@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::http::HeaderMap;
-use howdah_proto::api::Refusal;
+use howdah_proto::api::{Node, Refusal, Slot, slot::Missing};
 
 use super::*;
 
@@ -100,4 +100,21 @@ async fn a_body_must_be_configuration_xml_within_the_limit() {
     assert_eq!(code_for("text/xml", "<configuration/>".into()).await.unwrap(), "E0300");
     assert_eq!(code_for("application/xml", "<configuration>".into()).await.unwrap(), "E0700");
     assert_eq!(code_for("application/xml", vec![b' '; call::MAX_BODY_BYTES + 1]).await.unwrap(), "E0307");
+}
+
+#[test]
+fn missing_partitions_are_listed_apart_from_files() {
+    let uris = ["hdfs://a/1", "hcat://m/db/t/day=1", "hdfs://a/2"].map(str::to_owned).into();
+    let missing = vec![Missing { uris, expressions: vec!["${coord:latest(0)}".into()], ..Default::default() }];
+    let slot = json::View::new("", String::new(), Version::V2).slot(&Slot { missing, ..Default::default() });
+    assert_eq!(slot["missingDependencies"], "hdfs://a/1#hdfs://a/2!!${coord:latest(0)}");
+    assert_eq!(slot["pushMissingDependencies"], "hcat://m/db/t/day=1");
+}
+
+#[test]
+fn in_v1_a_mapreduce_action_takes_the_id_of_its_child() {
+    let (r#type, external_id, external_child_ids) = ("map-reduce".into(), "attempt".into(), "job_1".into());
+    let node = Node { r#type, external_id, external_child_ids, ..Default::default() };
+    let id_in = |version| json::View::new("", String::new(), version).node(&node)["externalId"].clone();
+    assert_eq!([Version::V1, Version::V2].map(id_in), ["job_1", "attempt"]);
 }

@@ -108,3 +108,14 @@ async fn a_bundle_shows_its_coordinators_and_their_failed_slots() {
     let page = server.get("v2/jobs?bulk=bundle=all&offset=3").await;
     assert_eq!((&page["total"], &page["bulkresponses"][0]["bulkaction"]["status"]), (&json!(3), &json!("KILLED")));
 }
+
+#[tokio::test]
+async fn a_definition_that_comes_with_the_request_is_written_unless_the_run_is_dry() {
+    let server = Server::start().await;
+    let (path, file) = (server.uri("new"), server.folder.path().join("new/coordinator.xml"));
+    let properties = [(COORDINATOR_APP_PATH, &*path), ("root", &path), ("oozie.jobs.api.generated.xml", COORDINATOR)];
+    server.post("action=dryrun", &properties).await;
+    assert!(!file.exists());
+    server.post("", &properties).await;
+    assert!(std::fs::read_to_string(file).unwrap().contains("name=\"daily\""));
+}

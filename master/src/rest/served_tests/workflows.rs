@@ -155,3 +155,15 @@ async fn a_page_past_the_limit_is_capped_with_a_warning() {
     assert!(reply.headers()["warning"].to_str().unwrap().contains("at most 10000"));
     assert!(reply.text().await.unwrap().contains(r#""len":10000"#));
 }
+
+#[tokio::test]
+async fn a_generated_workflow_without_a_path_is_given_a_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = format!("{}/${{user.name}}", folder.path().display());
+    let server = Server::with_site(&[("oozie.fluent-job-api.generated.path", &root)]).await;
+    let id = server.post("action=start", &[("oozie.jobs.api.generated.xml", DEFINITION), ("open", "true")]).await;
+    let job = server.ended(&id).await;
+    let path = std::path::Path::new(job["appPath"].as_str().unwrap());
+    assert_eq!((path.parent(), &job["status"]), (Some(&*folder.path().join("ann")), &json!("SUCCEEDED")));
+    assert!(path.join("workflow.xml").exists());
+}
