@@ -51,7 +51,7 @@ impl Follower {
         self.clone().job_at(job_id.to_owned(), String::new()).await
     }
 
-    /// Every attempt of one node.
+    /// Every attempt of one node, or every run of one slot.
     pub async fn node(&self, job_id: &str, name: &str) -> Result<(), Error> {
         let mut view = View::new(self.clone(), String::new());
         let (mut seen, mut has_ended) = (0, false);
@@ -65,11 +65,20 @@ impl Follower {
                 && let Some(event) = events.try_next().await?
             {
                 seen = event.sequence;
-                if let Some(What::Node(node)) = &event.what
-                    && node.name == name
-                {
-                    has_ended = node.status().has_ended();
-                    view.show(&event).await?;
+                match &event.what {
+                    Some(What::Node(node)) if node.name == name => {
+                        has_ended = node.status().has_ended();
+                        view.show(&event).await?;
+                    }
+                    Some(What::Slot(slot))
+                        if name
+                            .parse()
+                            .is_ok_and(|it| (slot.number..=slot.number.max(slot.last_number)).contains(&it)) =>
+                    {
+                        has_ended = slot.status().has_ended();
+                        view.take_up_slot(slot).await?;
+                    }
+                    _ => {}
                 }
             }
         }

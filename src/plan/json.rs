@@ -1,6 +1,6 @@
 //! A plan for programs. Its fields are named as in Oozie's REST API, where that has them.
 
-use howdah_common::coordinator::{Event, Foreseen, Search};
+use howdah_common::coordinator::{Foreseen, Search};
 use serde_json::{Value, json};
 
 use super::Plan;
@@ -39,10 +39,11 @@ fn coordinator(forecast: &Forecast) -> Value {
 
 fn slot(forecast: &Forecast, slot: &PlannedSlot) -> Value {
     let (coordinator, data) = (&forecast.job.coordinator, &slot.made.data);
-    let input = |((event, (name, uris)), searches): ((&Event, &(String, Vec<String>)), &Vec<Search>)| {
+    let inputs = coordinator.inputs.iter().zip(&data.inputs).zip(&slot.made.searches);
+    let inputs = inputs.map(|((event, (name, uris)), searches)| {
         let unresolved: Value = searches.iter().map(Search::to_string).collect();
         json!({ "name": name, "uris": uris, "doneFlag": event.dataset.done_flag, "unresolved": unresolved })
-    };
+    });
     let (mut properties, mut unresolved) = (json!({}), json!({}));
     for (name, value) in &slot.properties {
         match value {
@@ -56,7 +57,7 @@ fn slot(forecast: &Forecast, slot: &PlannedSlot) -> Value {
         "nominalTime": slot.time.to_string(),
         "localTime": format!("{}{}", zone.local(slot.time).format("%Y-%m-%dT%H:%M:%S"), zone.offset(slot.time)),
         "clockChangeMinutes": slot.clock_change_minutes,
-        "inputs": coordinator.inputs.iter().zip(&data.inputs).zip(&slot.made.searches).map(input).collect::<Value>(),
+        "inputs": inputs.collect::<Value>(),
         "outputs": data.outputs.iter().map(|(name, uris)| json!({ "name": name, "uris": uris })).collect::<Value>(),
         "properties": properties,
         "unresolvedProperties": unresolved,

@@ -45,6 +45,19 @@ fn wait_for_event(scratch: &Scratch, api: &Api, id: &str, words: &str) {
     wait_until(words, || log.stdout().contains(words));
 }
 
+#[test]
+fn a_slots_log_is_the_output_of_its_workflow() {
+    let scratch = Scratch::new();
+    scratch.workflow(&[&shell("<exec>echo</exec><argument>${time}</argument>")]);
+    let start = this_minute().plus_minutes(-10);
+    write_coordinator(&scratch, (start, start.plus_minutes(3)), "");
+    let dev = Dev::start(&scratch);
+    let id = submit(&scratch, &dev.api);
+    wait_for_event(&scratch, &dev.api, &id, "slot 2 (");
+    let mut log = scratch.howdah(&["logs", &format!("{id}@2"), "-f", "-oozie", &dev.api.url()]);
+    assert_eq!((log.exit_code(), log.stdout()), (Some(0), spelled(start.plus_minutes(1)) + "\n"));
+}
+
 /// It takes two to three minutes, since no calendar is finer than a minute and the clock is the real one.
 #[test]
 fn each_slot_that_fell_due_while_the_master_was_down_runs_once() {
