@@ -143,7 +143,9 @@ fn findings(file: File<'_>, settings: &Settings) -> Vec<Diagnostic> {
 fn review(file: &str, text: &str, settings: &Settings) -> Result<Vec<Diagnostic>, Diagnostics> {
     let root = schema::parse(file, text)?;
     match Document::of(&root) {
-        Some(Document::Workflow) => Ok(Definition::parse(file, text)?.review(file, settings)),
+        Some(Document::Workflow) => {
+            Ok(Definition::parse_on(file, text, |name| settings.has_site_action(name))?.review(file, settings))
+        }
         Some(other) => {
             schema::validate(file, &root, other)?;
             let findings = match other {

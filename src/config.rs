@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use howdah_common::configuration::Configuration;
 use howdah_common::settings::Settings;
+use howdah_filesystems::site_files;
 use serde::Deserialize;
 
 use crate::worker::RunAs;
@@ -80,7 +81,10 @@ impl Config {
         };
         let name = path.display().to_string();
         let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
-        let (properties, warning) = Configuration::from_xml(&name, &bytes)?;
+        let (mut properties, warning) = Configuration::from_xml(&name, &bytes)?;
+        // The relative folders in Oozie's settings start beside this file.
+        let folder = std::path::absolute(path)?.with_file_name("");
+        properties.set_default(site_files::CONFIGURATION_FOLDER, folder.to_string_lossy());
         warning.inspect(|warning| tracing::warn!("{warning}"));
         let settings =
             Settings::from_site(&properties).map_err(|problems| problems.map(|problem| problem.in_file(&name)))?;

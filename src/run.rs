@@ -54,7 +54,9 @@ pub struct Args {
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let mut session = Session { console: Console::default(), json: args.json, slot_totals: Arc::default() };
-    let site = config.site()?;
+    let mut site = config.site()?;
+    // No other worker will come, so an action whose tool is missing must fail, and not wait.
+    site.properties.set(howdah_worker::TAKES_EVERY_TYPE, "true");
     let application = match Application::load(&args.path, &args.define) {
         Ok(application) => application,
         Err(problems) => return session.refuse(problems.code().as_str(), &problems.to_string()).await,

@@ -9,6 +9,7 @@ pub mod configuration;
 pub mod coordinator;
 pub mod diagnostic;
 pub mod el;
+pub mod hadoop;
 mod hash_order;
 pub mod id;
 pub mod location;

@@ -7,10 +7,13 @@ use crate::code::Code;
 use crate::configuration::{Configuration, DEFAULT_MAX_SUBSTITUTIONS};
 use crate::coordinator::CoordinatorSettings;
 use crate::diagnostic::{Diagnostic, Diagnostics, excerpt};
+use crate::hadoop::Clusters;
 use crate::names;
 use crate::text::trim;
 use crate::time::ProcessingZone;
 
+/// Followed by the element's name of an action type of the site's own. The value is its executable.
+pub const SITE_ACTION_PREFIX: &str = "howdah.action.type.";
 const USER_RETRY: &str = "oozie.service.LiteWorkflowStoreService.user.retry";
 const PURGE: &str = "oozie.service.PurgeService";
 const DEFAULT_RETRIED_CODES: &str = "JA008,JA009,JA017,JA018,JA019,FS009,FS008,FS014";
@@ -42,6 +45,8 @@ pub struct Settings {
     pub max_glob_matches: usize,
     /// Where paths without a scheme lie.
     pub default_file_system: String,
+    /// Empty until [`Self::with_clusters`].
+    pub clusters: Clusters,
     pub coordinators: CoordinatorSettings,
     pub retention: Retention,
     pub purge_interval: Duration,
@@ -110,6 +115,14 @@ impl Settings {
         Diagnostics::check(reader.problems).map(|()| settings)
     }
 
+    pub fn with_clusters(self, clusters: Clusters) -> Self {
+        Self { default_file_system: clusters.default_file_system().to_owned(), clusters, ..self }
+    }
+
+    pub fn has_site_action(&self, element_name: &str) -> bool {
+        self.site.contains(&format!("{SITE_ACTION_PREFIX}{element_name}"))
+    }
+
     /// Whether `retry-max` applies to an action that ended with this error code, or with none.
     pub fn retries_error(&self, code: Option<&str>) -> bool {
         self.user_retry_codes.iter().any(|listed| listed == "ALL" || Some(listed.as_str()) == code)
@@ -170,6 +183,7 @@ impl<'a> Reader<'a> {
             max_output_bytes: self.count("oozie.action.max.output.data", 64 << 10),
             max_glob_matches: self.count("oozie.action.fs.glob.max", 50_000),
             default_file_system: "file://".to_owned(),
+            clusters: Clusters::default(),
             coordinators: self.coordinators(),
             retention: Retention {
                 workflow_days: self.count(&format!("{PURGE}.older.than"), 30),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use howdah_common::configuration::Configuration;
 use howdah_common::coordinator::Coordinator;
+use howdah_common::settings::Settings;
 use howdah_common::workflow::Definition;
 
 use crate::jobs;
@@ -73,12 +74,13 @@ impl Cache {
     pub fn stored_workflow(&mut self, records: &dyn Snapshot, job: &Captured) -> Outcome<Arc<Definition>> {
         self.workflows.get_or_make(&job.definition, || {
             let stored = DEFINITIONS.get(records, &job.definition)?.ok_or_else(|| lost(&job.file))?;
-            Ok((Definition::parse(&job.file, &stored.xml)?, stored.xml.len()))
+            Ok((Definition::parse_stored(&job.file, &stored.xml)?, stored.xml.len()))
         })
     }
 
-    pub fn workflow(&mut self, hash: &Bytes, file: &str, text: &str) -> Outcome<Arc<Definition>> {
-        self.workflows.get_or_make(hash, || Ok((Definition::parse(file, text)?, text.len())))
+    pub fn workflow(&mut self, hash: &Bytes, file: &str, text: &str, settings: &Settings) -> Outcome<Arc<Definition>> {
+        let parse = || Definition::parse_on(file, text, |name| settings.has_site_action(name));
+        self.workflows.get_or_make(hash, || Ok((parse()?, text.len())))
     }
 }
 

@@ -49,6 +49,46 @@ impl Error {
         Self::new(kind, path, error)
     }
 
+    pub(crate) fn absent(path: impl Display) -> Self {
+        Self::new(ErrorKind::NotFound, path, "No such file or directory")
+    }
+
+    /// From an exception of Hadoop's, whose message may go on with a stack trace.
+    pub(crate) fn from_java(path: impl Display, class: &str, message: &str) -> Self {
+        let message = message.lines().next().unwrap_or_default();
+        let kind = match class.rsplit(['.', '$']).next().unwrap_or(class) {
+            // HDFS throws it for a folder too.
+            "FileNotFoundException" if message.starts_with("Path is not a file") => ErrorKind::Other,
+            "FileNotFoundException" | "ParentNotDirectoryException" => ErrorKind::NotFound,
+            "AccessControlException" if message.contains("is not a directory") => ErrorKind::NotFound,
+            "AccessControlException" | "AccessDeniedException" | "AuthorizationException" | "SecurityException" => {
+                ErrorKind::Denied
+            }
+            "FileAlreadyExistsException" => ErrorKind::AlreadyExists,
+            "InvalidPathException" | "IllegalArgumentException" => ErrorKind::Invalid,
+            "UnsupportedFileSystemException" => ErrorKind::UnsupportedScheme,
+            "StandbyException"
+            | "RetriableException"
+            | "SafeModeException"
+            | "ConnectException"
+            | "UnknownHostException"
+            | "SocketTimeoutException"
+            | "NoRouteToHostException" => ErrorKind::Unreachable,
+            name if name.ends_with("QuotaExceededException") => ErrorKind::Full,
+            _ => ErrorKind::Other,
+        };
+        Self::new(kind, path, if message.is_empty() { class } else { message })
+    }
+
+    /// While a folder is being made, a parent that is "not found" is a file.
+    pub(crate) fn in_making(self) -> Self {
+        if self.is_not_found() { Self { kind: ErrorKind::AlreadyExists, ..self } } else { self }
+    }
+
+    pub(crate) fn unless_absent(result: Result<()>) -> Result<()> {
+        result.or_else(|error| if error.is_not_found() { Ok(()) } else { Err(error) })
+    }
+
     pub fn is_not_found(&self) -> bool {
         self.kind == ErrorKind::NotFound
     }

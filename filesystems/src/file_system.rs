@@ -1,6 +1,9 @@
 //! What every file system can do, with HDFS's semantics.
 
-use std::{path::Path, time::SystemTime};
+use std::{
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -27,9 +30,19 @@ pub struct Status {
     pub modified: SystemTime,
     /// The nine permission bits and the sticky bit.
     pub permission: u16,
+    /// Changes with the content, on a store whose times are too coarse to show that.
+    pub tag: Option<String>,
 }
 
 impl Status {
+    /// With the permission that Hadoop shows on a store that has none.
+    pub(crate) fn remote(uri: Uri, is_folder: bool, size_bytes: u64, modified_ms: u64) -> Self {
+        let (kind, size_bytes, permission) =
+            if is_folder { (Kind::Folder, 0, 0o777) } else { (Kind::File, size_bytes, 0o666) };
+        let modified = SystemTime::UNIX_EPOCH + Duration::from_millis(modified_ms);
+        Self { uri, kind, is_link: false, size_bytes, block_size_bytes: 0, modified, permission, tag: None }
+    }
+
     pub fn is_folder(&self) -> bool {
         self.kind == Kind::Folder
     }
@@ -55,6 +68,9 @@ pub trait FileSystem: Send + Sync {
 
     /// Creates or replaces a file, and creates its parents.
     async fn write(&self, path: &Uri, content: Bytes) -> Result<()>;
+
+    /// As [`Self::write`], from a local file of any size.
+    async fn upload(&self, source: &Path, path: &Uri) -> Result<()>;
 
     /// Creates a folder and its parents. An existing folder is fine.
     async fn mkdirs(&self, path: &Uri) -> Result<()>;

@@ -71,12 +71,12 @@ async fn children(files: &dyn FileSystem, folder: &Uri, name: &NamePattern) -> R
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::FileSystems;
+    use crate::registry::tests::without_hadoop;
 
     async fn matches(paths: &str, pattern: &str) -> std::result::Result<String, ErrorKind> {
         let folder = tempfile::tempdir().unwrap();
         let root = Uri::from_local(folder.path()).unwrap();
-        let files = FileSystems::new().open(&root, "alice").unwrap();
+        let files = without_hadoop(&[]).open(&root, "alice").unwrap();
         for path in paths.split(' ') {
             files.write(&root.child(path), "".into()).await.unwrap();
         }

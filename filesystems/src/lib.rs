@@ -2,14 +2,24 @@
 //!
 //! Parse a [`Uri`], ask [`FileSystems::open`] for its [`FileSystem`], and call that.
 
+pub mod delegated;
 mod error;
 mod file_system;
 mod glob;
+mod hdfs;
+mod http;
 mod local;
+mod metastore;
+mod object;
 mod pattern;
 mod registry;
+pub mod site_files;
 mod time_limit;
+mod transfer;
+mod trash;
 mod uri;
+mod view;
+mod webhdfs;
 
 pub use error::{Error, ErrorKind, Result};
 pub use file_system::{FileSystem, Kind, Status};

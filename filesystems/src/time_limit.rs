@@ -42,6 +42,10 @@ impl FileSystem for TimeLimited {
         within(CALL_LIMIT, path, self.0.write(path, content)).await
     }
 
+    async fn upload(&self, source: &Path, path: &Uri) -> Result<()> {
+        within(BULK_CALL_LIMIT, path, self.0.upload(source, path)).await
+    }
+
     async fn mkdirs(&self, path: &Uri) -> Result<()> {
         within(CALL_LIMIT, path, self.0.mkdirs(path)).await
     }

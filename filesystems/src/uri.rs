@@ -94,9 +94,11 @@ impl Uri {
         Ok(self.resolve(&Self::parse(other)?))
     }
 
-    /// A full URI stands as it is, an absolute path takes this file system, and a relative one starts here.
+    /// A full URI stands as it is. An absolute path takes this file system, as does `hdfs:///a` if this is on HDFS.
+    /// A relative one starts here.
     pub fn resolve(&self, other: &Self) -> Self {
         match (&other.scheme, &other.authority) {
+            (Some(_), None) if other.scheme == self.scheme => self.with_path(&other.path),
             (Some(_), _) => other.clone(),
             (None, Some(_)) => Self { scheme: self.scheme.clone(), ..other.clone() },
             (None, None) if other.is_absolute() => self.with_path(&other.path),
@@ -107,6 +109,22 @@ impl Uri {
     /// Another path on the same file system.
     pub fn with_path(&self, path: &str) -> Self {
         Self { scheme: self.scheme.clone(), authority: self.authority.clone(), path: normalise(path) }
+    }
+
+    /// What follows `folder` in this path, which is empty for the folder itself.
+    pub fn below(&self, folder: &Self) -> Option<&str> {
+        let rest = self.path.strip_prefix(folder.path.trim_end_matches('/'))?;
+        if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+
+    pub(crate) fn required_authority(&self) -> Result<&str> {
+        let cause = "it names no host, and the default file system has another scheme";
+        self.authority().ok_or_else(|| Error::new(ErrorKind::Invalid, self, cause))
+    }
+
+    /// An empty variable turns `${nameNode}/${folder}` into the root.
+    pub(crate) fn refuse_root(&self) -> Result<()> {
+        self.parent().map(drop).ok_or_else(|| Error::new(ErrorKind::Other, self, "the root cannot be deleted or moved"))
     }
 
     pub fn same_file_system(&self, other: &Self) -> bool {
@@ -189,6 +207,7 @@ mod tests {
             ("/b", "hdfs://nn/b"),
             ("//other/b", "hdfs://other/b"),
             ("file:///b", "file:///b"),
+            ("hdfs:///b", "hdfs://nn/b"),
         ] {
             assert_eq!(folder.join(other).unwrap().to_string(), joined);
         }

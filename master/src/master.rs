@@ -27,7 +27,7 @@ use tonic::transport::{Channel, Endpoint};
 use crate::consensus::{self, Consensus};
 use crate::leader::Leader;
 use crate::metrics::{self, Timings};
-use crate::service::Service;
+use crate::service::{Links, Service};
 use crate::{connections, health, rest};
 
 const PIPE_BYTES: usize = 256 << 10;
@@ -48,6 +48,8 @@ pub enum StartError {
     Consensus(#[from] consensus::StartError),
     #[error(transparent)]
     Storage(#[from] StorageFault),
+    #[error("cannot read Hadoop's configuration: {0}")]
+    Hadoop(#[from] howdah_filesystems::Error),
     #[error("cannot start the engine's thread: {0}")]
     Thread(io::Error),
     #[error("cannot describe the gRPC API: {0}")]
@@ -65,15 +67,18 @@ pub struct Master {
 
 impl Master {
     /// Opens the data folder and joins the group. It opens no port: see [`Self::serve`] and [`Self::channel`].
-    pub async fn start(options: Options) -> Result<Self, StartError> {
+    pub async fn start(mut options: Options) -> Result<Self, StartError> {
+        let links = Arc::new(Links::default());
+        let files = FileSystems::load(&options.settings.site, links.clone())?;
+        options.settings = options.settings.with_clusters(files.clusters().clone());
         let Options { id, peers, data, settings } = options.clone();
         let consensus = Consensus::start(consensus::Options { id, peers, data }).await?;
         howdah_engine::check_version(&consensus.store().read().map_err(StorageFault::from)?)?;
-        let (files, settings) = (FileSystems::new(), Arc::new(settings));
+        let settings = Arc::new(settings);
         let timings = Timings::default();
         let leader = Leader::start(consensus.clone(), settings.clone(), files.clone(), timings.clone());
         let leader = leader.map_err(StartError::Thread)?;
-        let service = Service::new(&options, consensus.clone(), leader.clone(), files);
+        let service = Service::new(&options, consensus.clone(), leader.clone(), files, links);
         let routes = routes(service, &consensus, settings, timings)?;
         let (pipes, incoming) = mpsc::unbounded_channel();
         let master = Self { consensus, leader, routes, pipes, is_shut_down: watch::Sender::new(false) };

@@ -116,6 +116,8 @@ impl Tree {
                 "errorCode": text(&node.error_code),
                 "errorMessage": text(&node.error_message),
                 "stderrTail": text(&node.stderr_tail),
+                "externalChildIDs": text(&node.external_child_ids),
+                "stats": text(&node.stats),
                 "subWorkflow": self.children.get(&node.external_id).map(Self::json),
             })
         };

@@ -7,11 +7,12 @@ use howdah_proto::worker::{Outcome, outcome::Ending};
 
 /// A message may quote a user's text, which can be as long as a definition.
 const MAX_TEXT_BYTES: usize = 16 << 10;
+pub(crate) const LOST: &str = "HW001";
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Failure {
     pub ending: Ending,
-    pub code: &'static str,
+    pub code: String,
     /// Oozie's words, since workflows can read them.
     pub message: String,
     /// What Oozie's words leave out. It goes to the end of the attempt's stderr.
@@ -19,8 +20,8 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
-    pub fn new(ending: Ending, code: &'static str, message: impl Display) -> Self {
-        Self { ending, code, message: bounded(message), detail: None }
+    pub fn new(ending: Ending, code: impl Into<String>, message: impl Display) -> Self {
+        Self { ending, code: code.into(), message: bounded(message), detail: None }
     }
 
     /// With the code in front of the message, as most of Oozie's own errors have it.
@@ -41,11 +42,16 @@ impl Failure {
     /// The attempt is known to be dead, and how far it got is not known.
     pub fn lost(cause: &str) -> Self {
         let message = format!("{cause}; the action is no longer running, and may have done part or all of its work");
-        Self::coded(Ending::ProgramFailed, "HW001", message)
+        Self::coded(Ending::ProgramFailed, LOST, message)
     }
 
     pub fn killed() -> Self {
-        Self { ending: Ending::Killed, code: "", message: String::new(), detail: None }
+        Self::new(Ending::Killed, "", "")
+    }
+
+    /// This worker cannot run the action at all.
+    pub fn unsupported(message: impl Display) -> Self {
+        Self::error("HW002", message)
     }
 
     /// The worker's own disk or processes failed before the action started, so it is safe to try again.
@@ -87,7 +93,7 @@ impl From<Failure> for Outcome {
     fn from(failure: Failure) -> Self {
         Self {
             ending: failure.ending.into(),
-            error_code: failure.code.to_owned(),
+            error_code: failure.code,
             error_message: failure.message,
             ..Self::default()
         }

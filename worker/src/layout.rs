@@ -75,6 +75,10 @@ impl Layout {
         self.work_folders().join(&key.0)
     }
 
+    pub fn cache(&self) -> PathBuf {
+        self.0.join("cache")
+    }
+
     pub fn outputs(&self) -> PathBuf {
         self.0.join("output")
     }
@@ -82,6 +86,44 @@ impl Layout {
     pub fn output(&self, key: &Key, stream: OutputStream) -> PathBuf {
         let extension = if stream == OutputStream::Stderr { "stderr" } else { "stdout" };
         self.outputs().join(format!("{key}.{extension}"))
+    }
+}
+
+/// What Howdah keeps in a work folder for itself. The Java helper writes some of these.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Private {
+    /// The attempt's `HADOOP_CONF_DIR`.
+    SiteFiles,
+    Claim,
+    Children,
+    Counters,
+    /// A main class's whole exit status.
+    Status,
+    Thrown,
+    /// Why a MapReduce job failed.
+    Failed,
+    /// What one action type needs, by name.
+    Other(&'static str),
+}
+
+impl Private {
+    /// From the work folder.
+    pub fn name(self) -> String {
+        let name = match self {
+            Self::SiteFiles => "conf",
+            Self::Claim => "claim",
+            Self::Children => "children",
+            Self::Counters => "counters",
+            Self::Status => "status",
+            Self::Thrown => "thrown",
+            Self::Failed => "failed",
+            Self::Other(name) => name,
+        };
+        format!(".howdah/{name}")
+    }
+
+    pub fn within(self, work_folder: &Path) -> PathBuf {
+        work_folder.join(self.name())
     }
 }
 

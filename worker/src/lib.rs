@@ -8,11 +8,14 @@ mod agent;
 mod dial;
 mod failure;
 mod frame;
+mod hadoop;
 pub mod launcher;
 mod layout;
 mod processes;
 mod program;
 mod protocol;
+mod tools;
 
 pub use agent::{Options, StartError, Worker};
 pub use dial::{Dial, dial_tcp};
+pub use tools::TAKES_EVERY_TYPE;

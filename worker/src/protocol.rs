@@ -12,6 +12,9 @@ pub(crate) const VERSION: u32 = 1;
 /// Asks a launcher to kill its attempt. A signal also reaches a launcher that an earlier agent started.
 pub(crate) const KILL_ATTEMPT: Signal = Signal::SIGUSR1;
 
+/// Follows an attempt's key on the output pipe, when what is new is a Hadoop job.
+pub(crate) const CHILDREN_MARK: &str = " children";
+
 #[derive(Message)]
 #[prost(skip_debug)]
 pub(crate) struct Setup {

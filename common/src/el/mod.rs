@@ -14,6 +14,7 @@ mod syntax;
 mod value;
 mod workflow;
 
+pub use regex::matches_whole;
 pub use value::Value;
 pub use workflow::{FileAnswer, FileFact, FileQuestion, NodeFact, Scope, Workflow};
 

@@ -10,6 +10,8 @@ use crate::text::trim;
 use crate::time::{ProcessingZone, Timestamp};
 use crate::xml;
 
+const RECORDS: &str = "org.apache.hadoop.mapred.Task$Counter";
+
 /// What a job knows at the moment when one of its nodes is evaluated.
 pub trait Scope {
     fn job_id(&self) -> &str;
@@ -34,7 +36,7 @@ pub trait Scope {
     /// None where the node has not ended, or has nothing of the kind.
     fn node_fact(&self, node: &str, fact: NodeFact) -> Option<&str>;
 
-    /// What the node captured; empty if nothing. Where it started Hadoop jobs, only their ids, as `hadoopJobs`.
+    /// What the node captured; empty if nothing. If it only started Hadoop jobs, their ids, as `hadoopJobs`.
     fn action_data(&self, node: &str) -> Configuration;
 
     /// A setting in the server's Hadoop configuration for that cluster.
@@ -122,7 +124,7 @@ impl Workflow<'_> {
             "GB" => Value::Integer(1 << 30),
             "TB" => Value::Integer(1 << 40),
             "PB" => Value::Integer(1 << 50),
-            "RECORDS" => "org.apache.hadoop.mapred.Task$Counter".into(),
+            "RECORDS" => RECORDS.into(),
             "MAP_IN" => "MAP_INPUT_RECORDS".into(),
             "MAP_OUT" => "MAP_OUTPUT_RECORDS".into(),
             "REDUCE_IN" => "REDUCE_INPUT_RECORDS".into(),
@@ -191,7 +193,14 @@ impl Workflow<'_> {
     }
 
     fn counters(&self, node: &str) -> Result<Value, Error> {
-        let json = self.scope.node_fact(node, NodeFact::Stats).and_then(|stats| serde_json::from_str(stats).ok());
+        let mut json: Option<serde_json::Value> =
+            self.scope.node_fact(node, NodeFact::Stats).and_then(|stats| serde_json::from_str(stats).ok());
+        // `RECORDS` is Hadoop 1's name for the group.
+        if let Some(serde_json::Value::Object(groups)) = &mut json {
+            groups.extend(
+                groups.get("org.apache.hadoop.mapreduce.TaskCounter").map(|it| (RECORDS.to_owned(), it.clone())),
+            );
+        }
         json.map(from_json).ok_or_else(|| Error::Failed(format!("action [{}] has no Hadoop counters", excerpt(node))))
     }
 

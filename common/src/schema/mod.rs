@@ -55,7 +55,19 @@ pub fn parse(file: &str, text: &str) -> Result<Element, Diagnostic> {
 
 /// Every way in which `root` breaks the schema that its namespace names, in the order of the file.
 pub fn validate(file: &str, root: &Element, document: Document) -> Result<(), Diagnostics> {
-    let mut validator = Validator::default();
+    validate_on(file, root, document, |_| false)
+}
+
+/// On a site with action types of its own. Their elements need a namespace, and may hold anything.
+pub fn validate_on(
+    file: &str,
+    root: &Element,
+    document: Document,
+    is_site_action: impl Fn(&str) -> bool,
+) -> Result<(), Diagnostics> {
+    let names = root.children("action").flat_map(Element::elements).map(|body| &body.name);
+    let site_actions = names.filter(|name| is_site_action(name)).cloned().collect();
+    let mut validator = Validator { problems: Vec::new(), site_actions };
     if root.name == document.root() {
         validator.root(root, document == Document::Workflow);
     } else {
@@ -69,8 +81,8 @@ pub fn validate(file: &str, root: &Element, document: Document) -> Result<(), Di
     Diagnostics::check(validator.problems.into_iter().map(|problem| problem.in_file(file)))
 }
 
-#[derive(Default)]
 struct Validator {
+    site_actions: std::collections::HashSet<String>,
     problems: Vec<Diagnostic>,
 }
 
@@ -85,6 +97,7 @@ impl Validator {
             }
             Some(_) => format!("{namespace} does not define <{name}> here"),
             None if namespace.is_empty() => format!("<{name}> has no namespace"),
+            None if self.site_actions.contains(&element.name) => return,
             None => format!("<{name}> is in the unknown namespace \"{namespace}\""),
         };
         let remedy = namespace_remedy(&element.name, is_known).unwrap_or("use one of Oozie's action types".to_owned());

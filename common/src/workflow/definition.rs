@@ -44,9 +44,21 @@ impl Definition {
 
     /// `file` only names the place of a refusal, so the result depends on `text` alone.
     pub fn parse(file: &str, text: &str) -> Result<Self, Diagnostics> {
+        Self::parse_on(file, text, |_| false)
+    }
+
+    /// For a definition that was admitted, whatever action types the site had then.
+    pub fn parse_stored(file: &str, text: &str) -> Result<Self, Diagnostics> {
+        Self::parse_on(file, text, |_| true)
+    }
+
+    /// On a site with action types of its own, as [`Settings::has_site_action`] tells.
+    pub fn parse_on(file: &str, text: &str, is_site_action: impl Fn(&str) -> bool) -> Result<Self, Diagnostics> {
         let root = schema::parse(file, text)?;
         let definition = Self::read(text, &root);
-        let Err(mut problems) = schema::validate(file, &root, Document::Workflow) else { return Ok(definition) };
+        let Err(mut problems) = schema::validate_on(file, &root, Document::Workflow, is_site_action) else {
+            return Ok(definition);
+        };
         // A misspelled node would make every transition to it look wrong too.
         let is_section = |name: &str| matches!(name, "parameters" | "global" | "credentials" | "info");
         if root.elements().filter(|element| !is_section(&element.name)).count() == definition.graph.nodes.len() {
@@ -143,6 +155,7 @@ fn action_problems(node: &Node, action: &Action, global: &Global, settings: &Set
     let body = &action.body;
     let mut problems = Vec::new();
     match Inheritance::of(&body.name) {
+        None if settings.has_site_action(&body.name) => {}
         None => {
             let message = format!("{} is a <{}>, which is no type of action", node.label(), excerpt(&body.name));
             problems.push(Diagnostic::error(Code::E0723, message).at(body.position));

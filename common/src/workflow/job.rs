@@ -129,7 +129,7 @@ impl Job<'_> {
     /// The action's configuration: the files of [`Body::job_xml_paths`] in turn, then its inline settings.
     pub fn configuration(&self, body: &Body, job_xml: &[File<'_>], scope: &dyn Scope) -> Result<Configuration, Stop> {
         let mut merged = Configuration::new();
-        if !matches!(Inheritance::of(&body.element().name), Some(Inheritance::Launcher | Inheritance::Fs)) {
+        if !matches!(Inheritance::of(&body.element().name), Some(Inheritance::Launcher | Inheritance::Fs) | None) {
             return Ok(merged);
         }
         for file in job_xml {

@@ -70,10 +70,14 @@ pub fn take_report(turn: &mut Turn, fleet: &mut Fleet, session: SessionId, repor
     // The worker sends it again in its newer session.
     let Some(member) = fleet.sessions.get(&session).and_then(|id| fleet.members.get_mut(id)) else { return Ok(()) };
     let id = &report.attempt_id;
-    if let Some(attempt) = ATTEMPTS.get(turn.records, id)?.filter(|attempt| attempt.worker_id == member.record.id) {
+    let attempt = ATTEMPTS.get(turn.records, id)?.filter(|attempt| attempt.worker_id == member.record.id);
+    let Some(outcome) = report.outcome.clone() else {
+        let assignment = attempt.and_then(|attempt| attempt.assignment).filter(|it| !it.node.is_empty());
+        return assignment.map_or(Ok(()), |it| workflow::note_children(turn, &it, &report.child_ids));
+    };
+    if let Some(attempt) = attempt {
         ATTEMPTS.delete(turn.records, id);
         if let (false, Some(assignment)) = (attempt.unwanted, &attempt.assignment) {
-            let outcome = report.outcome.clone().unwrap_or_default();
             match assignment.node.as_str() {
                 "" => sla::take_outcome(turn, assignment, &outcome)?,
                 _ => workflow::take_outcome(turn, assignment, outcome)?,

@@ -30,17 +30,14 @@ impl Needs {
         Self { action_type: action_type.clone(), takes_slot: *takes_slot, version: *version }
     }
 
-    /// Those of `workers` that may get the attempt, connected or not. A type that none of them lists goes to any,
-    /// which then fails it with a message that says so: waiting would never end.
+    /// Those of `workers` that may get the attempt, connected or not.
     pub fn suited<'a, W: 'a>(
         &self,
-        workers: impl Iterator<Item = &'a W> + Clone,
+        workers: impl Iterator<Item = &'a W>,
         record: fn(&W) -> &record::Worker,
     ) -> impl Iterator<Item = &'a W> {
         let lists = move |worker| record(worker).action_types.contains(&self.action_type);
-        let nobody_lists = !workers.clone().any(lists);
-        workers
-            .filter(move |worker| record(worker).assignment_version >= self.version && (nobody_lists || lists(worker)))
+        workers.filter(move |worker| record(worker).assignment_version >= self.version && lists(worker))
     }
 }
 

@@ -106,7 +106,10 @@ impl Rig {
     pub fn report(&mut self, attempt_id: &str, outcome: worker::Outcome) {
         self.unreleased.insert(attempt_id.to_owned(), outcome.clone());
         if let Some(session) = self.session {
-            self.feed(Input::Report(session, worker::Report { attempt_id: attempt_id.into(), outcome: Some(outcome) }));
+            self.feed(Input::Report(
+                session,
+                worker::Report { attempt_id: attempt_id.into(), outcome: Some(outcome), child_ids: Vec::new() },
+            ));
         }
     }
 
@@ -216,8 +219,13 @@ impl Rig {
                 self.note(&format!("the worker kills {attempt_id}"));
                 let outcome = worker::Outcome { ending: worker::outcome::Ending::Killed.into(), ..Default::default() };
                 self.unreleased.insert(attempt_id.clone(), outcome.clone());
-                self.engine
-                    .accept(Input::Report(session, worker::Report { attempt_id, outcome: Some(outcome) }), self.now);
+                self.engine.accept(
+                    Input::Report(
+                        session,
+                        worker::Report { attempt_id, outcome: Some(outcome), child_ids: Vec::new() },
+                    ),
+                    self.now,
+                );
             }
             Message::Release(release) => {
                 self.held.remove(&release.attempt_id);

@@ -78,6 +78,12 @@ impl Reading<'_> {
             _ if CLUSTER.get(self.records, ())?.is_some_and(|cluster| cluster.mode() == SystemMode::Safemode) => {
                 "is queued, and starts when the system leaves safe mode".to_owned()
             }
+            None if workers.iter().any(|worker| worker.silent_since.is_none()) => {
+                format!(
+                    "waits for a worker: none of those connected has the tool for {} actions",
+                    assignment.action_type
+                )
+            }
             None => format!("waits for a worker: none that runs {} actions is connected", assignment.action_type),
             Some(slots) => format!("waits for a free slot: all {slots} are in use"),
         })

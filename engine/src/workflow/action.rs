@@ -1,6 +1,7 @@
 //! Turns an action into an attempt for a worker, and takes in how that ended.
 
 use howdah_common::configuration::Configuration;
+use howdah_common::id::JobId;
 use howdah_common::properties;
 use howdah_common::workflow::{self as language, Body, File};
 use howdah_proto::ASSIGNMENT_VERSION;
@@ -13,6 +14,7 @@ use super::ending::{Halt, Mishap};
 use super::flow::{Flow, Program};
 use crate::definitions::MAX_CONFIGURATION_BYTES;
 use crate::facts::FaultKind;
+use crate::records::SLOTS;
 use crate::turn::Outcome;
 use crate::{fleet, jobs};
 
@@ -25,6 +27,7 @@ impl Flow<'_, '_> {
     pub fn start_action(&mut self, program: &Program, written: &language::Node, mut node: record::Node) -> Outcome {
         node.tries.push(record::node::Try { start_time: self.turn.now.millis(), ..Default::default() });
         (node.error_code, node.error_message, node.stderr_tail, node.external_status) = Default::default();
+        (node.child_ids, node.stats, node.counters) = Default::default();
         let started = self.evaluate(program, written, &mut node).and_then(|body| match node.r#type.as_str() {
             SUB_WORKFLOW => self.start_child(program, &body, &mut node),
             _ => self.dispatch(program, written, &body, &mut node),
@@ -72,11 +75,15 @@ impl Flow<'_, '_> {
                 .try_into()
                 .unwrap_or(u32::MAX),
             takes_slot: !is_immediate(&node.r#type),
+            parent_id: self.job.parent_id.clone(),
+            is_rerun: self.is_rerun()?,
             ..Default::default()
         };
         let id = fleet::queue(self.turn, &mut self.job, assignment);
-        let tracker =
-            ["resource-manager", "job-tracker", "host"].iter().find_map(|name| body.element().child_text(name));
+        let text = |name| body.element().child_text(name);
+        let login =
+            text("host").map(|host| if host.contains('@') { host } else { format!("{}@{host}", self.job.user) });
+        let tracker = text("resource-manager").or(text("job-tracker")).or(login);
         (node.external_id, node.tracker_uri) = if is_immediate(&node.r#type) {
             ("-".into(), "-".into())
         } else {
@@ -89,6 +96,16 @@ impl Flow<'_, '_> {
         node.phase = Some(Phase::Dispatched(record::node::Dispatched {}));
         self.put(node);
         Ok(())
+    }
+
+    /// Whether an earlier run may have left applications with this run's YARN tags.
+    pub fn is_rerun(&self) -> Outcome<bool> {
+        let coordinator = JobId::split(&self.job.parent_id).0.to_string();
+        let slot = match self.state.parent_slot {
+            0 => None,
+            number => SLOTS.get(self.turn.records, (&coordinator, number))?,
+        };
+        Ok(self.state.run > 0 || self.state.follows_rerun || slot.is_some_and(|it| !it.earlier_workflow_ids.is_empty()))
     }
 
     fn configuration(&self, program: &Program, written: &language::Node, body: &Body) -> Result<Configuration, Halt> {
@@ -133,11 +150,21 @@ impl Flow<'_, '_> {
         Ok(true)
     }
 
+    pub fn note_children(&mut self, assignment: &Assignment, ids: &[String]) -> Outcome {
+        let Some(mut node) = self.node_of(assignment)?.filter(|node| node.child_ids != ids) else { return Ok(()) };
+        let new: Vec<_> = ids.iter().filter(|id| !node.child_ids.contains(id)).map(String::as_str).collect();
+        let news = format!("started {}", new.join(", "));
+        node.child_ids = ids.to_vec();
+        self.record(&node, &news);
+        Ok(())
+    }
+
     pub fn take_outcome(&mut self, assignment: &Assignment, outcome: worker::Outcome) -> Outcome {
         let Some(mut node) = self.node_of(assignment)? else { return Ok(()) };
         let mut ending = outcome.ending();
         (node.error_code, node.error_message) = (outcome.error_code, outcome.error_message);
         (node.stderr_tail, node.child_ids, node.stats) = (outcome.stderr_tail, outcome.child_ids, outcome.stats);
+        node.counters = outcome.counters;
         let is_launched = !is_immediate(&node.r#type) && node.r#type != "ssh";
         node.external_status = match ending {
             Ending::Succeeded if is_launched => "SUCCEEDED",

@@ -68,7 +68,7 @@ impl Flow<'_, '_> {
         let started = if resumes {
             rerun_child(self.turn, &node.external_id, &given, &self.job.id)
         } else {
-            self.submit_child(&node.name, given)
+            self.submit_child(node, given)
         };
         node.external_id = refusal(started)?.map_err(|rejection| match rejection.kind {
             RejectionKind::Busy { .. } => Mishap::coded(Ending::Transient, "JA009", rejection),
@@ -81,8 +81,9 @@ impl Flow<'_, '_> {
         Ok(self.announce(node)?)
     }
 
-    fn submit_child(&mut self, node: &str, properties: Configuration) -> Outcome<String> {
-        let state = record::Workflow { parent_node: node.to_owned(), ..Default::default() };
+    fn submit_child(&mut self, node: &record::Node, properties: Configuration) -> Outcome<String> {
+        let follows_rerun = node.tries.len() > 1 || self.is_rerun()?;
+        let state = record::Workflow { parent_node: node.name.clone(), follows_rerun, ..Default::default() };
         start(self.turn, &properties, &self.job.id, state)
     }
 

@@ -62,6 +62,10 @@ pub(crate) fn launch(turn: &mut Turn, assignment: &Assignment, worker: &str) -> 
     Ok(Flow::edit(turn, &assignment.job_id, |flow| flow.launch(assignment, worker))? == Some(true))
 }
 
+pub(crate) fn note_children(turn: &mut Turn, assignment: &Assignment, ids: &[String]) -> Outcome {
+    Flow::edit(turn, &assignment.job_id, |flow| flow.note_children(assignment, ids)).map(drop)
+}
+
 pub(crate) fn take_outcome(turn: &mut Turn, assignment: &Assignment, outcome: worker::Outcome) -> Outcome {
     Flow::edit(turn, &assignment.job_id, |flow| flow.take_outcome(assignment, outcome)).map(drop)
 }

@@ -4,9 +4,9 @@ use std::cell::{Cell, OnceCell};
 
 use howdah_common::configuration::Configuration;
 use howdah_common::el::{FileAnswer, FileFact, FileQuestion, NodeFact, Scope};
-use howdah_common::properties;
 use howdah_common::time::Timestamp;
 use howdah_common::workflow::{self as language, Stop};
+use howdah_common::{properties, secrets};
 use howdah_proto::model::NodeStatus;
 use howdah_proto::record;
 use howdah_proto::worker::outcome::Ending;
@@ -156,14 +156,14 @@ impl Scope for JobScope<'_, '_> {
             NodeFact::ExternalId => &node.external_id,
             NodeFact::TrackerUri => &node.tracker_uri,
             NodeFact::ExternalStatus => &node.external_status,
-            NodeFact::Stats => &node.stats,
+            NodeFact::Stats => &node.counters,
         };
         Some(text.as_str()).filter(|text| !text.is_empty())
     }
 
     fn action_data(&self, node: &str) -> Configuration {
         match self.ended(node) {
-            Some(node) if !node.child_ids.is_empty() => {
+            Some(node) if node.data.is_empty() && !node.child_ids.is_empty() => {
                 Configuration::from_iter([("hadoopJobs", node.child_ids.join(","))])
             }
             // The engine wrote this text itself, so it parses.
@@ -172,8 +172,13 @@ impl Scope for JobScope<'_, '_> {
         }
     }
 
-    fn hadoop_setting(&self, _cluster: &str, name: &str) -> Option<String> {
-        matches!(name, "fs.defaultFS" | "fs.default.name").then(|| self.turn.settings.default_file_system.clone())
+    fn hadoop_setting(&self, cluster: &str, name: &str) -> Option<String> {
+        let cluster = self.turn.settings.clusters.of([cluster]);
+        match name {
+            "fs.defaultFS" | "fs.default.name" => Some(cluster.default_file_system().to_owned()),
+            // The site's keys are not every user's to read.
+            _ => cluster.get(name).filter(|value| !secrets::is_secret(name, value)).map(str::to_owned),
+        }
     }
 
     fn file_fact(&self, question: &FileQuestion) -> FileAnswer {

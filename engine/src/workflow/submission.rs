@@ -73,7 +73,7 @@ pub fn prepare(
 
     let (decoded, defaults) = (Definition::decode(file, bytes?, turn.settings)?, defaults?);
     let hash = definitions::hash(&decoded.text);
-    let definition = turn.cache.workflow(&hash, file, &decoded.text)?;
+    let definition = turn.cache.workflow(&hash, file, &decoded.text, turn.settings)?;
     let submission = Submission { purpose, file, properties, defaults: &defaults };
     let mut admitted = language::admit(&definition, submission, turn.settings)?;
     admitted.warnings.extend(decoded.warning);

@@ -31,7 +31,7 @@ fn describe(uri: &Uri, metadata: &Metadata, is_link: bool) -> io::Result<Status>
         _ => (Kind::Special, 0, 0),
     };
     let (modified, permission) = (metadata.modified()?, (metadata.mode() & 0o1777) as u16);
-    Ok(Status { uri: uri.clone(), kind, is_link, size_bytes, block_size_bytes, modified, permission })
+    Ok(Status { uri: uri.clone(), kind, is_link, size_bytes, block_size_bytes, modified, permission, tag: None })
 }
 
 pub(super) fn list(uri: &Uri, path: &Path) -> io::Result<Vec<Status>> {
@@ -86,8 +86,17 @@ fn not_of_the_source(other: &Path, error: io::Error) -> io::Error {
 }
 
 pub(super) fn write(path: &Path, content: &[u8]) -> io::Result<()> {
+    create(path)?.write_all(content)
+}
+
+pub(super) fn upload(source: &Path, path: &Path) -> io::Result<()> {
+    let mut content = File::open(source).map_err(|error| not_of_the_source(source, error))?;
+    io::copy(&mut content, &mut create(path)?).map(drop)
+}
+
+fn create(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), mkdirs)?;
-    open_regular(path, File::options().write(true).create(true).truncate(true))?.write_all(content)
+    open_regular(path, File::options().write(true).create(true).truncate(true))
 }
 
 pub(super) fn mkdirs(path: &Path) -> io::Result<()> {

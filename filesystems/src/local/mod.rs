@@ -71,6 +71,11 @@ impl FileSystem for Local {
         self.call(path, move |_, path| calls::write(path, &content)).await
     }
 
+    async fn upload(&self, source: &Path, path: &Uri) -> Result<()> {
+        let source = source.to_owned();
+        self.call(path, move |_, path| calls::upload(&source, path)).await
+    }
+
     async fn mkdirs(&self, path: &Uri) -> Result<()> {
         self.call(path, |_, path| calls::mkdirs(path)).await
     }

@@ -1,6 +1,7 @@
 //! The `Jobs` service, which gRPC and REST both call. Any master answers: changes go to the leader, and reads come
 //! from the local store once that has caught up.
 
+mod delegation;
 mod events;
 mod log;
 mod output;
@@ -23,7 +24,7 @@ use howdah_proto::model::Event;
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status};
 
-use self::output::Links;
+pub use self::output::Links;
 use self::routing::Router;
 use crate::consensus::{Consensus, Leadership};
 use crate::leader::{Leader, now};
@@ -42,10 +43,10 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(options: &Options, consensus: Consensus, leader: Leader, files: FileSystems) -> Self {
+    pub fn new(options: &Options, consensus: Consensus, leader: Leader, files: FileSystems, links: Arc<Links>) -> Self {
         let router = Arc::new(Router::new(&options.peers, &consensus, &leader));
         let (masters, settings) = (Arc::new(options.peers.clone()), Arc::new(options.settings.clone()));
-        Self { id: options.id, masters, consensus, leader, router, links: Arc::default(), settings, files }
+        Self { id: options.id, masters, consensus, leader, router, links, settings, files }
     }
 
     /// Reads after every write that any master has acknowledged.
@@ -139,7 +140,7 @@ impl Jobs for Service {
         let request = request.into_inner();
         let draw = move |records: Reading| {
             let (xml, reached) = records.graph(&request.job_id)?;
-            let definition = Definition::parse(&request.job_id, &xml).map_err(Rejection::from)?;
+            let definition = Definition::parse_stored(&request.job_id, &xml).map_err(Rejection::from)?;
             Ok(graph::draw(&definition, &reached, request.format(), request.show_kill)?)
         };
         self.read(draw).await.map(Response::new)

@@ -49,8 +49,17 @@ impl Links {
         Box::pin(UnboundedReceiverStream::new(queries))
     }
 
+    /// The connected workers, in a steady order. It waits a while for the first, which may be dialling.
+    pub(super) async fn workers(&self) -> Vec<String> {
+        let mut links = self.0.subscribe();
+        let _ = tokio::time::timeout(ANSWER_WAIT, links.wait_for(|links| !links.is_empty())).await;
+        let mut workers: Vec<_> = links.borrow().keys().cloned().collect();
+        workers.sort();
+        workers
+    }
+
     /// `None` if the worker is not connected or does not answer.
-    async fn ask(&self, worker: &str, query: OutputQuery) -> Option<OutputAnswer> {
+    pub(super) async fn ask(&self, worker: &str, query: OutputQuery) -> Option<OutputAnswer> {
         let patience = ANSWER_WAIT + Duration::from_millis(query.wait_ms.into());
         let exchange = async {
             let (answer, answered) = oneshot::channel();
@@ -140,7 +149,8 @@ impl Cursor {
     async fn ask(&self, worker: &Placement) -> Result<Option<OutputAnswer>, Status> {
         let ReadOutputRequest { attempt_id, stream, offset, follow, .. } = self.request.clone();
         let wait_ms = if follow { FOLLOW_WAIT_MS } else { 0 };
-        let query = OutputQuery { query_id: 0, attempt_id, stream, offset, max_bytes: MAX_CHUNK_BYTES, wait_ms };
+        let query =
+            OutputQuery { attempt_id, stream, offset, max_bytes: MAX_CHUNK_BYTES, wait_ms, ..Default::default() };
         let fault = |cause| unavailable(format!("the output is on the worker {}, which {cause}", worker.worker_name));
         match self.service.links.ask(&worker.worker_id, query).await {
             Some(answer) if !answer.error.is_empty() => Err(fault(format!("cannot read it: {}", answer.error))),

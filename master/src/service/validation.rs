@@ -18,9 +18,11 @@ pub async fn validate(files: &FileSystems, settings: &Settings, request: Validat
         Some(xml) => xml.into(),
         None => read().await.map_err(|error| Diagnostic::error(Code::E0505, format!("cannot read {error}")))?,
     };
+    let settings = settings.clone();
     let check = move || {
         let root = schema::parse(&file, &text::decode(&file, &bytes).text).map_err(|it| it.with_code(Code::E0701))?;
-        schema::validate(&file, &root, Document::of(&root).unwrap_or(Document::Workflow))
+        let document = Document::of(&root).unwrap_or(Document::Workflow);
+        schema::validate_on(&file, &root, document, |name| settings.has_site_action(name))
     };
     tokio::task::spawn_blocking(check).await.map_err(|error| Diagnostic::error(Code::E0307, error.to_string()))?
 }

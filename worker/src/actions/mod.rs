@@ -1,20 +1,30 @@
 //! The action types, one module each, and what every one of them is given.
 
+mod counters;
+mod distcp;
 mod email;
 mod fs;
+mod git;
+mod hive;
+mod hive2;
+mod java;
+mod map_reduce;
+mod pig;
+mod script;
 mod shell;
+mod site;
+mod spark;
+mod sqoop;
+mod ssh;
 
 use std::{path::Path, str::FromStr, sync::Arc};
 
 use howdah_common::{configuration::Configuration, xml::Element};
-use howdah_filesystems::{FileSystem, FileSystems, Uri};
+use howdah_filesystems::{FileSystem, FileSystems, Status, Uri};
 use howdah_proto::{ASSIGNMENT_VERSION, worker::Assignment};
 
-use crate::{failure::Failure, launcher::output::Output};
+use crate::{failure::Failure, launcher::output::Output, layout::Layout};
 
-pub(crate) const TYPES: [&str; 3] = ["shell", "fs", "email"];
-
-const UNSUPPORTED: &str = "HW002";
 const BAD_SETTING: &str = "HW003";
 const DEFAULT_MAX_GLOB_MATCHES: usize = 50_000;
 
@@ -23,6 +33,7 @@ pub(crate) struct Context<'a> {
     /// `oozie-site.xml`.
     pub site: &'a Configuration,
     pub file_systems: &'a FileSystems,
+    pub layout: &'a Layout,
     /// Does not exist until an action that needs it makes it.
     pub work_folder: &'a Path,
     pub output: &'a Output<'a>,
@@ -31,34 +42,69 @@ pub(crate) struct Context<'a> {
 #[derive(Default)]
 pub(crate) struct Success {
     pub captured_output: Option<String>,
+    /// For `hadoop:counters`, as JSON.
+    pub counters: String,
+    /// The counters again, if the action shows them to clients.
+    pub stats: String,
+}
+
+impl Success {
+    fn capturing(captured_output: Option<String>) -> Self {
+        Self { captured_output, ..Self::default() }
+    }
 }
 
 pub(crate) async fn run(context: &Context<'_>) -> Result<Success, Failure> {
     let Assignment { version, action_type, action_xml, .. } = context.assignment;
     if *version > ASSIGNMENT_VERSION {
-        return Err(Failure::error(UNSUPPORTED, "the worker is older than its masters; upgrade it"));
+        return Err(Failure::unsupported("the worker is older than its masters; upgrade it"));
     }
-    let action = Element::parse(action_xml).map_err(|error| Failure::error("JA007", error.message))?;
+    let action = &Element::parse(action_xml).map_err(|error| Failure::error("JA007", error.message))?;
+    let plain = |()| Success::default();
     match action_type.as_str() {
-        "shell" => shell::run(context, &action).await,
-        "fs" => fs::run(context, &action).await.map(|()| Success::default()),
-        "email" => email::run(context, &action).await.map(|()| Success::default()),
-        other => Err(Failure::error(
-            UNSUPPORTED,
-            format_args!("this version of Howdah cannot run [{other}] actions yet; it runs {}", TYPES.join(", ")),
-        )),
+        "shell" => shell::run(context, action).await,
+        "fs" => fs::run(context, action).await.map(plain),
+        "email" => email::run(context, action).await.map(plain),
+        "java" => java::run(context, action).await,
+        "map-reduce" => map_reduce::run(context, action).await,
+        "pig" => pig::run(context, action).await,
+        "hive" => hive::run(context, action).await.map(plain),
+        "hive2" => hive2::run(context, action).await.map(plain),
+        "sqoop" => sqoop::run(context, action).await,
+        "spark" | "spark3" => spark::run(context, action).await.map(plain),
+        "distcp" => distcp::run(context, action).await.map(plain),
+        "ssh" => ssh::run(context, action).await,
+        "git" => git::run(context, action).await.map(plain),
+        _ => site::run(context, action).await,
     }
 }
 
 impl Context<'_> {
-    /// The file system of `path`, as the job's user.
+    /// The file system of `path`, as the job's user and with the action's settings.
     pub fn files(&self, path: &Uri) -> howdah_filesystems::Result<Arc<dyn FileSystem>> {
-        self.file_systems.open(path, &self.assignment.user)
+        let settings = self.assignment.configuration.iter().map(|property| {
+            (property.name.strip_prefix("oozie.launcher.").unwrap_or(&property.name), property.value.as_str())
+        });
+        self.file_systems.open_with(path, &self.assignment.user, settings)
     }
 
     /// A relative path starts at the application's folder, and one without a scheme is on its file system.
     pub fn in_application(&self, path: &str) -> howdah_filesystems::Result<Uri> {
         Uri::parse(&self.assignment.app_folder)?.join(path)
+    }
+
+    /// A folder of libraries that does not exist is skipped, as in Oozie.
+    pub async fn list_if_present(&self, folder: &Uri) -> Result<Vec<Status>, Failure> {
+        match self.files(folder).map_err(Failure::fetching)?.list(folder).await {
+            Err(error) if error.is_not_found() => Ok(Vec::new()),
+            listed => listed.map_err(Failure::fetching),
+        }
+    }
+
+    /// A script that came with the submission, as `oozie pig` sends it. It takes the place of `<script>`.
+    pub fn submitted_script(&self) -> Option<&str> {
+        let name = format!("oozie.{}.script", self.assignment.action_type);
+        self.assignment.job_settings.iter().find(|property| property.name == name).map(|property| &*property.value)
     }
 
     pub fn max_glob_matches(&self) -> Result<usize, Failure> {

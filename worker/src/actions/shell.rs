@@ -8,7 +8,7 @@ use howdah_proto::worker::outcome::Ending;
 use super::{Context, Success};
 use crate::{
     failure::Failure,
-    program::{Job, Program},
+    program::{Hadoop, Job, Program},
 };
 
 const HADOOP_FOLDER_SETTING: &str = "oozie.action.shell.setup.hadoop.conf.dir";
@@ -36,13 +36,16 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<Succe
         let folder = write_hadoop_folder(&job)?;
         variables.extend(["HADOOP_CONF_DIR", "YARN_CONF_DIR"].map(|name| (name.to_owned(), folder.clone())));
     }
-    let exit = job.run(&Program { name: name.clone(), arguments: action.child_texts("argument"), variables }).await?;
+    let (arguments, hadoop) = (action.child_texts("argument"), Hadoop::Perhaps);
+    let program =
+        Program { name: (&name).into(), arguments, variables, hadoop, prints_output: true, ..Program::default() };
+    let exit = job.run(&program).await?;
     if !exit.status.success() {
         // Oozie reports 1 whatever the status was, and workflows test for that.
         let message = "Main Class [org.apache.oozie.action.hadoop.ShellMain], exit code [1]";
         return Err(Failure::new(Ending::ProgramFailed, "1", message).with_detail(job.explain(&name, exit.status)));
     }
-    Ok(Success { captured_output: exit.capture.finish()? })
+    exit.found.capture.finish().map(Success::capturing)
 }
 
 fn variable(text: &str) -> Result<(String, OsString), Failure> {
@@ -58,12 +61,12 @@ fn variable(text: &str) -> Result<(String, OsString), Failure> {
 fn write_hadoop_folder(job: &Job) -> Result<OsString, Failure> {
     let configuration = job.configuration_xml();
     for site in ["core", "hdfs", "mapred", "yarn"] {
-        job.write(&format!("{HADOOP_FOLDER}/{site}-site.xml"), &configuration)?;
+        job.write(format!("{HADOOP_FOLDER}/{site}-site.xml"), &configuration)?;
     }
     if job.flag(&format!("{HADOOP_FOLDER_SETTING}.write.log4j.properties")).unwrap_or(true) {
         let content = job.setting(&format!("{HADOOP_FOLDER_SETTING}.log4j.content")).unwrap_or(DEFAULT_LOG4J);
         let lines: String = content.trim().lines().flat_map(|line| [line.trim(), "\n"]).collect();
-        job.write(&format!("{HADOOP_FOLDER}/log4j.properties"), &lines)?;
+        job.write(format!("{HADOOP_FOLDER}/log4j.properties"), &lines)?;
     }
     Ok(job.folder().join(HADOOP_FOLDER).into())
 }

@@ -79,7 +79,7 @@ impl Attempt {
             self.agent.attempts.end(&self.key, outcome);
         } else {
             let file = launcher.end().await;
-            self.end(outcome);
+            self.end(self.settle(outcome).await);
             cleanup::remove_launcher_files(&self.agent, vec![file]);
         }
     }

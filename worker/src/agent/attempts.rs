@@ -6,7 +6,10 @@ use howdah_proto::worker::{Outcome, Report, WorkerMessage, worker_message::Messa
 use tokio::sync::{mpsc::UnboundedSender, watch};
 
 use super::lock;
-use crate::layout::Key;
+use crate::{
+    layout::{Key, Layout},
+    program::children,
+};
 
 #[derive(Default)]
 pub(super) struct Attempts(Mutex<Table>);
@@ -20,6 +23,7 @@ struct Table {
 struct Held {
     id: String,
     outcome: Option<Outcome>,
+    child_ids: Vec<String>,
     kill: watch::Sender<bool>,
     /// Whether it has ended. It also changes with new output, and closes at the release.
     progress: watch::Sender<bool>,
@@ -47,7 +51,8 @@ impl Attempts {
             return None;
         }
         let (kill, request) = watch::channel(false);
-        held.insert(key.clone(), Held { id: id.to_owned(), outcome: None, kill, progress: watch::Sender::new(false) });
+        let progress = watch::Sender::new(false);
+        held.insert(key.clone(), Held { id: id.to_owned(), outcome: None, child_ids: Vec::new(), kill, progress });
         Some(KillRequest(request))
     }
 
@@ -100,6 +105,16 @@ impl Attempts {
         lock(&self.0).held.get(key).map(|held| held.progress.subscribe())
     }
 
+    /// Reports the Hadoop jobs that a running attempt has started so far.
+    pub fn announce_children(&self, key: &str, layout: &Layout) {
+        let child_ids = children::ids(&layout.work_folders().join(key));
+        let Table { held, leader } = &mut *lock(&self.0);
+        if let Some(held) = held.get_mut(key).filter(|held| held.outcome.is_none() && held.child_ids != child_ids) {
+            held.child_ids = child_ids;
+            leader.iter().for_each(|leader| held.report(leader));
+        }
+    }
+
     pub fn announce_output(&self, key: &str) {
         if let Some(held) = lock(&self.0).held.get(key) {
             held.progress.send_modify(|_| {});
@@ -109,8 +124,9 @@ impl Attempts {
 
 impl Held {
     fn report(&self, leader: &UnboundedSender<WorkerMessage>) {
-        if self.outcome.is_some() {
-            let report = Report { attempt_id: self.id.clone(), outcome: self.outcome.clone() };
+        if self.outcome.is_some() || !self.child_ids.is_empty() {
+            let (outcome, child_ids) = (self.outcome.clone(), self.child_ids.clone());
+            let report = Report { attempt_id: self.id.clone(), outcome, child_ids };
             // If the session has just ended, the next one sends it.
             let _ = leader.send(WorkerMessage { message: Some(Message::Report(report)) });
         }

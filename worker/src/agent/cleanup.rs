@@ -36,7 +36,10 @@ pub(super) async fn run(agent: Arc<Agent>, retention: Duration) {
     launchers.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         tokio::select! {
-            _ = launchers.tick() => remove_launcher_files(&agent, agent.launchers.end_idle(LAUNCHER_IDLE_LIMIT).await),
+            _ = launchers.tick() => {
+                agent.java_files.end_idle();
+                remove_launcher_files(&agent, agent.launchers.end_idle(LAUNCHER_IDLE_LIMIT).await);
+            }
             _ = outputs.tick() => {
                 let agent = Arc::clone(&agent);
                 tokio::task::spawn_blocking(move || {

@@ -9,6 +9,7 @@ mod links;
 mod output;
 mod recovery;
 mod session;
+mod settling;
 
 use std::{
     fs::{self, DirBuilder, File, TryLockError},
@@ -26,7 +27,7 @@ use tokio::{
 };
 
 use self::{attempts::Attempts, journal::Journal, launchers::Launchers};
-use crate::{Dial, layout::Layout};
+use crate::{Dial, hadoop::files::JavaFiles, layout::Layout};
 
 /// Bounds the launchers of `fs` actions, and apart from them those of `email` actions, which take no slot.
 const MAX_UNSLOTTED_ATTEMPTS: usize = 32;
@@ -52,6 +53,8 @@ pub enum StartError {
     InUse(PathBuf),
     #[error("the worker cannot use {path}: {cause}")]
     Data { path: PathBuf, cause: io::Error },
+    #[error("the worker cannot read Hadoop's configuration: {0}")]
+    Hadoop(#[from] howdah_filesystems::Error),
 }
 
 /// A running agent. Dropping it stops it, less tidily than [`Worker::shutdown`].
@@ -65,6 +68,8 @@ struct Agent {
     layout: Layout,
     lock: File,
     dial: Dial,
+    site: Configuration,
+    java_files: JavaFiles,
     slot_count: u32,
     slots: Semaphore,
     file_turns: Semaphore,
@@ -99,6 +104,8 @@ impl Worker {
             id: contents.worker_id,
             boot_id: boot_id.trim().to_owned(),
             launchers: Launchers::new(options.launcher, layout.clone(), &options.site),
+            java_files: JavaFiles::new(layout.clone(), &options.site)?,
+            site: options.site.clone(),
             layout,
             lock,
             dial: options.dial,
@@ -156,7 +163,7 @@ impl Agent {
 fn create_folders(data: &Path) -> io::Result<Layout> {
     fs::create_dir_all(data)?;
     let layout = Layout(data.canonicalize()?);
-    for folder in [layout.launchers(), layout.work_folders(), layout.outputs()] {
+    for folder in [layout.launchers(), layout.work_folders(), layout.outputs(), layout.cache()] {
         // Configurations and output hold secrets.
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     }

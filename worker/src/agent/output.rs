@@ -1,4 +1,4 @@
-//! Serves attempts' output files to a master, and wakes a waiting reader when there is more.
+//! Answers a master's queries: for attempts' output, whose readers it wakes when there is more, and about files.
 
 use std::{
     convert::Infallible,
@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use howdah_filesystems::delegated::Delegate;
 use howdah_proto::{
     model::OutputStream,
     worker::{OutputAnswer, OutputMessage, OutputQuery, output_message::Message},
@@ -19,7 +20,7 @@ use tokio::{
     net::unix::pipe,
     sync::mpsc,
     task::JoinSet,
-    time::{Instant, timeout_at},
+    time::{Instant, timeout, timeout_at},
 };
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
@@ -28,7 +29,10 @@ use super::{
     Agent,
     links::{self, Backoff},
 };
-use crate::layout::{Key, Layout};
+use crate::{
+    layout::{Key, Layout},
+    protocol::CHILDREN_MARK,
+};
 
 const MAX_ANSWER_BYTES: u32 = 1 << 20;
 const MAX_QUEUED_ANSWERS: usize = 4;
@@ -45,7 +49,11 @@ pub(super) fn open_signal(layout: &Layout) -> io::Result<pipe::Receiver> {
 pub(super) async fn wake_readers(agent: Arc<Agent>, signal: pipe::Receiver) {
     let mut keys = BufReader::new(signal).split(b'\n');
     while let Ok(Some(key)) = keys.next_segment().await {
-        agent.attempts.announce_output(&String::from_utf8_lossy(&key));
+        let key = String::from_utf8_lossy(&key);
+        match key.strip_suffix(CHILDREN_MARK) {
+            Some(key) => agent.attempts.announce_children(key, &agent.layout),
+            None => agent.attempts.announce_output(&key),
+        }
     }
 }
 
@@ -68,13 +76,26 @@ async fn answer_queries(agent: &Arc<Agent>, address: &str) -> Result<(), Status>
         while answering.try_join_next().is_some() {}
         let (agent, answers) = (Arc::clone(agent), answers.clone());
         answering.spawn(async move {
-            let answer = answer(&agent, &query).await;
+            let answer = match query.file_call[..] {
+                [] => answer(&agent, &query).await,
+                _ => call_files(&agent, &query).await,
+            };
             let answer = answer.unwrap_or_else(|error| OutputAnswer { error: error.to_string(), ..Default::default() });
             let message = Some(Message::Answer(OutputAnswer { query_id: query.query_id, ..answer }));
             let _ = answers.send(OutputMessage { message }).await;
         });
     }
     Ok(())
+}
+
+/// For a master, which has no JVM.
+async fn call_files(agent: &Agent, query: &OutputQuery) -> io::Result<OutputAnswer> {
+    if !agent.java_files.is_available() {
+        return Ok(OutputAnswer { unknown: true, ..OutputAnswer::default() });
+    }
+    let limit = Duration::from_millis(query.wait_ms.min(MAX_WAIT_MS).into());
+    let answer = timeout(limit, agent.java_files.call(query.file_call.clone())).await?;
+    Ok(OutputAnswer { file_answer: answer.map_err(io::Error::other)?, ..OutputAnswer::default() })
 }
 
 async fn answer(agent: &Agent, query: &OutputQuery) -> io::Result<OutputAnswer> {

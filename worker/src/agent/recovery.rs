@@ -1,6 +1,7 @@
 //! Settles the attempts that an earlier agent left in the journal. None of them is ever launched from here.
 
 use std::{
+    borrow::Borrow,
     collections::BTreeMap,
     fs::{self, File, TryLockError},
     sync::Arc,
@@ -62,16 +63,17 @@ async fn reattach(mut attempt: Attempt, intent: Intent) {
     let mut session = None;
     if let Some(file) = File::open(&path).ok().filter(held) {
         tracing::info!(attempt = attempt.id, "re-attached to a running attempt");
+        agent.attempts.announce_children(attempt.key.borrow(), &agent.layout);
         let _slot = intent.takes_slot.then(|| agent.slots.try_acquire());
         attempt.supervise(pid, unlocked(file)).await;
         session = Some(pid);
     }
     match recorded(&agent, &attempt.id, &intent) {
-        Recorded::Ended(outcome) => attempt.end(outcome),
+        Recorded::Ended(outcome) => attempt.end(attempt.settle(outcome).await),
         Recorded::NeverReceived => return hand_back(&attempt, &intent),
         Recorded::Nothing => {
             let cause = if same_boot { "its launcher was killed" } else { "the worker's machine was restarted" };
-            attempt.end(attempt.abandon(session, cause).await);
+            attempt.end(attempt.settle(attempt.abandon(session, cause).await).await);
         }
     }
     cleanup::remove_launcher_files(&agent, vec![path]);

@@ -22,7 +22,7 @@ use super::{
     links::{self, Backoff},
     output,
 };
-use crate::{actions, layout::Key};
+use crate::{layout::Key, tools};
 
 /// A master that accepts the connection and then says nothing must not keep the worker from the others.
 const WELCOME_LIMIT: Duration = Duration::from_secs(5);
@@ -115,7 +115,7 @@ fn hello(agent: &Agent) -> Hello {
         name: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
         slots: agent.slot_count,
         labels: Vec::new(),
-        action_types: actions::TYPES.map(str::to_owned).into(),
+        action_types: tools::action_types(&agent.site),
         assignment_version: ASSIGNMENT_VERSION,
         attempt_ids: agent.attempts.ids(),
     }

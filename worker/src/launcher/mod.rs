@@ -11,6 +11,7 @@ use std::{
     os::{fd::AsFd, unix::fs::FileExt},
     pin::pin,
     process::ExitCode,
+    sync::Arc,
     time::Duration,
 };
 
@@ -26,11 +27,13 @@ use tokio::{
 
 use self::output::Output;
 use crate::{
-    actions::{self, Context},
+    actions::{self, Context, Success},
     failure::Failure,
     frame,
+    hadoop::files::JavaFiles,
     layout::{Key, Layout},
     processes::Processes,
+    program::children,
     protocol::{KILL_ATTEMPT, Ready, Record, Setup, VERSION},
 };
 
@@ -107,7 +110,9 @@ impl Launcher {
         let file = File::create_new(layout.launcher(&setup.name))?;
         file.lock()?;
         let site = setup.site.into_iter().map(|property| (property.name, property.value)).collect();
-        Ok(Self { layout, file, site, file_systems: FileSystems::new(), kill })
+        let java = JavaFiles::new(layout.clone(), &site).map_err(io::Error::other)?;
+        let file_systems = FileSystems::load(&site, Arc::new(java)).map_err(io::Error::other)?;
+        Ok(Self { layout, file, site, file_systems, kill })
     }
 
     async fn run(&mut self, assignment: &Assignment) -> Outcome {
@@ -118,6 +123,7 @@ impl Launcher {
             assignment,
             site: &self.site,
             file_systems: &self.file_systems,
+            layout: &self.layout,
             work_folder: &work_folder,
             output: &output,
         };
@@ -135,16 +141,15 @@ impl Launcher {
             }
             result = &mut action => result,
         };
-        match result {
-            Ok(success) => Outcome {
-                ending: Ending::Succeeded.into(),
-                captured_output: success.captured_output,
-                ..Outcome::default()
-            },
+        let outcome = match result {
+            Ok(Success { captured_output, counters, stats }) => {
+                Outcome { ending: Ending::Succeeded.into(), captured_output, counters, stats, ..Outcome::default() }
+            }
             Err(failure) => {
                 failure.detail.iter().for_each(|detail| output.note(detail));
                 Outcome { stderr_tail: output.stderr_tail(), ..failure.into() }
             }
-        }
+        };
+        Outcome { child_ids: children::ids(&work_folder), ..outcome }
     }
 }

@@ -10,7 +10,10 @@ use std::{
 use howdah_proto::model::OutputStream;
 use nix::fcntl::OFlag;
 
-use crate::layout::{Key, Layout};
+use crate::{
+    layout::{Key, Layout},
+    protocol::CHILDREN_MARK,
+};
 
 const MAX_TAIL_BYTES: usize = 4096;
 
@@ -47,10 +50,19 @@ impl<'a> Output<'a> {
         if let Err(error) = append(file, || File::create(self.layout.output(self.key, stream)), bytes) {
             state.fault = Some(error);
         }
+        self.signal(state, "");
+    }
+
+    /// Tells the agent that the attempt has started another Hadoop job.
+    pub fn announce_children(&self) {
+        self.signal(&mut self.state.borrow_mut(), CHILDREN_MARK);
+    }
+
+    fn signal(&self, state: &mut State, mark: &str) {
         // Opened for reading too and without blocking, so that an absent or stalled agent never holds the action up.
         let (path, flags) = (self.layout.output_signal(), OFlag::O_NONBLOCK.bits());
         let open = || File::options().read(true).write(true).custom_flags(flags).open(path);
-        let _ = append(&mut state.signal, open, format!("{}\n", self.key).as_bytes());
+        let _ = append(&mut state.signal, open, format!("{}{mark}\n", self.key).as_bytes());
     }
 
     /// Adds a line of Howdah's own to stderr.

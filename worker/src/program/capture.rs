@@ -3,8 +3,6 @@
 use crate::failure::Failure;
 
 const DEFAULT_LIMIT_BYTES: usize = 64 << 10;
-/// Holds even where the setting lifts the limit, since captured output is replicated with its job.
-const CEILING_BYTES: usize = 8 << 20;
 
 pub(crate) enum Capture {
     Off,
@@ -13,10 +11,13 @@ pub(crate) enum Capture {
 }
 
 impl Capture {
+    /// Holds even where the setting lifts the limit, since captured output is replicated with its job.
+    pub const CEILING_BYTES: usize = 8 << 20;
+
     /// A negative setting means no limit, as in Oozie.
     pub fn new(setting: Option<i64>) -> Self {
         let limit_bytes = setting.map_or(DEFAULT_LIMIT_BYTES, |bytes| bytes.try_into().unwrap_or(usize::MAX));
-        Self::On { bytes: Vec::new(), limit_bytes: limit_bytes.min(CEILING_BYTES) }
+        Self::On { bytes: Vec::new(), limit_bytes: limit_bytes.min(Self::CEILING_BYTES) }
     }
 
     pub fn push(&mut self, more: &[u8]) {

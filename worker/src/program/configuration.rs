@@ -6,29 +6,51 @@ use howdah_common::{
     configuration::Configuration,
     xml::{Element, escape_text},
 };
-use howdah_proto::worker::Assignment;
+use howdah_proto::{
+    model::Property,
+    worker::{Assignment, outcome::Ending},
+};
 
-use crate::failure::Failure;
+use super::{cluster::resource_manager, defaults};
+use crate::{actions::Context, failure::Failure, hadoop::yarn};
 
 /// Hadoop's older names for the launcher's environment, which count where Oozie's own is unset.
 const LEGACY_ENVIRONMENTS: [&str; 3] = ["yarn.app.mapreduce.am.env", "mapreduce.map.env", "mapred.child.env"];
 
-/// The action's configuration with what Oozie adds to it.
-pub(super) fn complete(assignment: &Assignment, action: &Element) -> Configuration {
+/// The action's configuration over the site's defaults, with what Oozie adds to it.
+pub(super) fn complete(context: &Context<'_>, action: &Element) -> Result<Configuration, Failure> {
+    let assignment = context.assignment;
     let Assignment { job_id, job_name, node, action_type, user, .. } = assignment;
-    let mut configuration: Configuration =
-        assignment.configuration.iter().map(|property| (&property.name, &property.value)).collect();
+    let manager = resource_manager(action);
+    let defaults = defaults::load(context.site, manager.as_deref().unwrap_or_default(), action_type);
+    let mut configuration = defaults.map_err(|error| Failure::coded(Ending::NonTransient, "JA007", error))?;
+    for Property { name, value } in &assignment.configuration {
+        // To the end: of a setting's old and new name, Hadoop lets the later win.
+        configuration.remove(name);
+        configuration.set(name, value);
+    }
     let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
     configuration.set("user.name", user);
     configuration.set("oozie.job.id", job_id);
     configuration.set("oozie.action.id", format!("{job_id}@{node}"));
     configuration.set("oozie.job.launch.time", now_ms.to_string());
-    configuration
-        .set_default("mapred.job.name", format!("oozie:action:T={action_type}:W={job_name}:A={node}:ID={job_id}"));
+    if !configuration.contains("mapreduce.job.name") {
+        let name = format!("oozie:action:T={action_type}:W={job_name}:A={node}:ID={job_id}");
+        configuration.set_default("mapred.job.name", name);
+    }
+    let ours = format!("{},{}", yarn::action_tag(assignment), yarn::attempt_tag(assignment));
+    for name in ["mapreduce.job.tags", "tez.application.tags"] {
+        let theirs = configuration.get(name).map(|tags| format!(",{tags}")).unwrap_or_default();
+        configuration.set(name, format!("{ours}{theirs}"));
+    }
     configuration.extend(action.child_text("name-node").map(|address| ("fs.default.name", address)));
-    let resource_manager = action.child_text("resource-manager").or_else(|| action.child_text("job-tracker"));
-    configuration.extend(resource_manager.map(|address| ("yarn.resourcemanager.address", address)));
-    configuration
+    configuration.extend(manager.map(|address| ("yarn.resourcemanager.address", address)));
+    Ok(configuration)
+}
+
+/// The first of Hadoop's older names that is set, for the launcher or for the action as a whole.
+fn launcher_setting<'a>(configuration: &'a Configuration, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| configuration.get(&format!("oozie.launcher.{name}")).or(configuration.get(name)))
 }
 
 /// `A=1:B=2`, separated by colons.
@@ -37,9 +59,8 @@ pub(super) fn launcher_variables(
     action: &Element,
 ) -> Result<Vec<(String, OsString)>, Failure> {
     let element = action.child("launcher").and_then(|launcher| launcher.child_text("env"));
-    let legacy = |name| configuration.get(&format!("oozie.launcher.{name}")).or(configuration.get(name));
     let text = configuration.get("oozie.launcher.env").or(element.as_deref());
-    let text = text.or_else(|| LEGACY_ENVIRONMENTS.into_iter().find_map(legacy)).unwrap_or_default();
+    let text = text.or_else(|| launcher_setting(configuration, &LEGACY_ENVIRONMENTS)).unwrap_or_default();
     let variable = |item: &str| match item.split_once('=') {
         Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.into())),
         // The text is not quoted, since variables often hold secrets.

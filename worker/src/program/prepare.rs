@@ -35,6 +35,9 @@ fn locate(context: &Context<'_>, action: &Element, text: &str) -> Result<Uri, Ca
 async fn delete(context: &Context<'_>, action: &Element, text: &str, max_matches: usize) -> Result<(), Cause> {
     let pattern = locate(context, action, text)?;
     let files = context.files(&pattern)?;
+    if pattern.scheme() == Some("hcat") {
+        return Ok(files.delete(&pattern).await?);
+    }
     for found in glob(&*files, &pattern, max_matches).await? {
         files.delete(&found.uri).await?;
     }

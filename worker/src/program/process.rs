@@ -1,6 +1,7 @@
 //! Starts a program in a process group of its own, and follows it to its end.
 
 use std::{
+    cell::RefCell,
     env,
     ffi::{OsStr, OsString},
     fs::File,
@@ -15,16 +16,17 @@ use howdah_proto::model::OutputStream;
 use nix::{
     errno::Errno,
     sys::signal::{Signal, killpg},
-    unistd::{AccessFlags, Pid, access},
+    unistd::Pid,
 };
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::{Child, Command},
+    sync::Notify,
     time::timeout,
 };
 
-use super::{Program, capture::Capture};
-use crate::{failure::Failure, launcher::output::Output};
+use super::{Program, watch::Watch};
+use crate::{failure::Failure, tools::is_executable};
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// How long children that still hold its output, such as a `tee`, may outlast the program.
@@ -38,7 +40,8 @@ pub(super) fn spawn(folder: &Path, program: &Program, inherited: &[(String, OsSt
         let mut command = Command::new(executable);
         command.args(script).args(&program.arguments).current_dir(folder).env("PWD", folder);
         command.envs(inherited.iter().cloned()).env("PATH", &path).envs(program.variables.iter().cloned());
-        command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+        command.stdin(if program.is_tethered { Stdio::piped() } else { Stdio::null() });
+        command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
     };
     let search = env::split_paths(&path).chain(last_path(&program.variables).into_iter().flat_map(env::split_paths));
     let spawned = find(folder, search, &program.name).and_then(|executable| match start(&executable, None) {
@@ -48,16 +51,15 @@ pub(super) fn spawn(folder: &Path, program: &Program, inherited: &[(String, OsSt
         }
         spawned => spawned,
     });
-    spawned.map_err(|error| cannot_run(folder, &program.name, &error))
+    spawned.map_err(|error| cannot_run(folder, &program.name.to_string_lossy(), &error))
 }
 
 fn last_path(variables: &[(String, OsString)]) -> Option<&OsStr> {
     variables.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.as_os_str())
 }
 
-fn find(folder: &Path, search: impl Iterator<Item = PathBuf>, name: &str) -> io::Result<PathBuf> {
-    let runs = |file: &Path| file.is_file() && access(file, AccessFlags::X_OK).is_ok();
-    search.map(|entry| entry.join(name)).find(|file| runs(&folder.join(file))).ok_or(Errno::ENOENT.into())
+fn find(folder: &Path, search: impl Iterator<Item = PathBuf>, name: &Path) -> io::Result<PathBuf> {
+    search.map(|entry| entry.join(name)).find(|file| is_executable(&folder.join(file))).ok_or(Errno::ENOENT.into())
 }
 
 fn cannot_run(folder: &Path, name: &str, error: &io::Error) -> Failure {
@@ -94,19 +96,30 @@ pub(super) fn script_flaw(folder: &Path, name: &str) -> Option<String> {
 }
 
 /// Copies its output until it exits, and then ends what is left of its process group, as YARN does.
-pub(super) async fn follow(mut child: Child, output: &Output<'_>, capture: &mut Capture) -> io::Result<ExitStatus> {
+pub(super) async fn follow(mut child: Child, watch: &mut Watch<'_>) -> io::Result<ExitStatus> {
     let group = child.id().map(|id| Pid::from_raw(id as i32));
-    let stdout = drain(child.stdout.take(), |bytes| {
-        capture.push(bytes);
-        output.write(OutputStream::Stdout, bytes);
-    });
-    let stderr = drain(child.stderr.take(), |bytes| output.write(OutputStream::Stderr, bytes));
+    let (tether, watch, ended_remotely) = (child.stdin.take(), RefCell::new(watch), Notify::new());
+    let take = |stream, bytes: &[u8]| {
+        let watch = &mut *watch.borrow_mut();
+        watch.take(stream, bytes);
+        if tether.is_some() && watch.found.remote_status.is_some() {
+            ended_remotely.notify_one();
+        }
+    };
+    let stdout = drain(child.stdout.take(), |bytes| take(OutputStream::Stdout, bytes));
+    let stderr = drain(child.stderr.take(), |bytes| take(OutputStream::Stderr, bytes));
     let mut drained = pin!(async { tokio::join!(stdout, stderr) });
     let status = tokio::select! {
         _ = &mut drained => child.wait().await,
         status = child.wait() => {
             let _ = timeout(LINGER_LIMIT, drained).await;
             status
+        }
+        // `ssh` would wait for whatever the command left running in the background.
+        () = ended_remotely.notified() => {
+            let _ = timeout(LINGER_LIMIT, drained).await;
+            let _ = child.start_kill();
+            child.wait().await
         }
     };
     if let Some(group) = group {

@@ -18,6 +18,14 @@ pub(super) struct Regex {
     group_numbers: HashMap<String, usize>,
 }
 
+/// Java's `String.matches`.
+pub fn matches_whole(pattern: &str, text: &str) -> Result<bool, Error> {
+    Regex::new(&format!("\\A(?:{pattern})\\z"))?
+        .compiled
+        .is_match(text)
+        .map_err(|error| Error::Failed(error.to_string()))
+}
+
 impl Regex {
     pub fn new(pattern: &str) -> Result<Self, Error> {
         let refuse =

@@ -122,7 +122,11 @@ mod tests {
             ("rwxr-x---", Err("FS010")),
             ("u=rwx,g=rx", Err("FS010")),
         ] {
-            assert_eq!(permission(mask, &Uri::local_root()).map_err(|failure| failure.code), wanted, "{mask}");
+            assert_eq!(
+                permission(mask, &Uri::local_root()).map_err(|failure| failure.code),
+                wanted.map_err(str::to_owned),
+                "{mask}"
+            );
         }
     }
 }

@@ -70,6 +70,10 @@ impl Commands<'_> {
     async fn delete(&self, command: &Element) -> Result<(), Failure> {
         let pattern = self.path(command, "path")?;
         let files = self.context.files(&pattern)?;
+        if pattern.scheme() == Some("hcat") {
+            let message = format!("delete, path [{pattern}] could not delete path");
+            return files.delete(&pattern).await.map_err(|error| refused(error, "FS005", message));
+        }
         for Status { uri, .. } in self.matches(&*files, &pattern).await? {
             let (deleted, message) = if command.attribute("skip-trash") == Some("false") {
                 (files.trash(&uri).await, format!("Could not move path [{uri}] to trash on delete"))

@@ -1,0 +1,42 @@
+//! `wasb(s)://CONTAINER@HOST` and `abfs(s)://CONTAINER@HOST`, from the settings of Hadoop's Azure connectors.
+
+use std::sync::Arc;
+
+use howdah_common::hadoop::Cluster;
+use object_store::{
+    ObjectStore,
+    azure::{AzureConfigKey, MicrosoftAzureBuilder},
+};
+
+use super::{Connector, built, retries};
+use crate::{Error, ErrorKind, Result, Uri};
+
+pub(super) fn connect(root: &Uri, cluster: &Cluster) -> Result<Option<Arc<dyn ObjectStore>>> {
+    let Some((container, host)) = root.required_authority()?.split_once('@') else {
+        return Err(Error::new(
+            ErrorKind::Invalid,
+            root,
+            "an Azure path starts with CONTAINER@ACCOUNT.blob.core.windows.net",
+        ));
+    };
+    let scheme = root.scheme().unwrap_or_default();
+    let is_lake = scheme.starts_with("abfs");
+    let get = |name: &str| cluster.get(&format!("fs.azure.{name}.{host}"));
+    let of_any_account = |name: &str| get(name).or(cluster.get(&format!("fs.azure.{name}")).filter(|_| is_lake));
+    let is_plain = of_any_account("account.keyprovider").is_none_or(|class| class.ends_with(".SimpleKeyProvider"))
+        && of_any_account("account.auth.type").is_none_or(|kind| kind == "SharedKey");
+    let credential = match (of_any_account("account.key"), get(&format!("sas.{container}"))) {
+        (Some(key), _) if is_plain => (AzureConfigKey::AccessKey, key),
+        (None, Some(signature)) if is_plain => (AzureConfigKey::SasKey, signature),
+        _ => return Ok(None),
+    };
+    let always_https = is_lake && cluster.settings.get_bool("fs.azure.always.use.https") != Some(false);
+    let protocol = if always_https || matches!(scheme, "wasbs" | "abfss") { "https" } else { "http" };
+    // A data lake serves the same files at its blob address.
+    let (account, domain) = host.split_once('.').unwrap_or((host, "blob.core.windows.net"));
+    let domain = domain.strip_prefix("dfs.").map_or(domain.to_owned(), |rest| format!("blob.{rest}"));
+    let endpoint = format!("{protocol}://{account}.{domain}");
+    let builder = MicrosoftAzureBuilder::new().with_account(account).with_container_name(container);
+    let builder = builder.with_config(credential.0, credential.1).with_http_connector(Connector::to(root, &endpoint)?);
+    built(root, builder.with_endpoint(endpoint).with_retry(retries()).build())
+}

@@ -1,0 +1,111 @@
+//! An action's YARN applications: the tags that they carry, and how they are ended.
+
+use std::{fs, io, path::Path, time::Duration};
+
+use howdah_common::{configuration::Configuration, names};
+use howdah_proto::worker::Assignment;
+use md5::{Digest, Md5};
+use prost::Message;
+
+use super::helper;
+use crate::{
+    frame,
+    layout::{Layout, Private},
+    program::children,
+};
+
+const KILL_LIMIT: Duration = Duration::from_secs(120);
+/// Between this machine's clock and the resource manager's.
+const MAX_CLOCK_SKEW_MS: u64 = 300_000;
+
+/// What it takes to end an attempt's applications. It is kept in the work folder, since the launcher may die.
+#[derive(Message)]
+pub(crate) struct Claim {
+    /// Oozie's, which every attempt and rerun of the action shares.
+    #[prost(string, tag = "1")]
+    pub action_tag: String,
+    /// A kill goes by this one, so that a slow kill cannot hit the rerun that follows it.
+    #[prost(string, tag = "2")]
+    pub attempt_tag: String,
+    #[prost(string, tag = "3")]
+    pub user_variable: String,
+    #[prost(string, tag = "4")]
+    pub user: String,
+    #[prost(uint64, tag = "5")]
+    pub start_ms: u64,
+    /// The action's type works through YARN. A script or a main class only may.
+    #[prost(bool, tag = "6")]
+    pub is_certain: bool,
+}
+
+/// The text that Oozie hashes: under a coordinator, it is the same for every workflow of a slot.
+pub(crate) fn action_tag(assignment: &Assignment) -> String {
+    let inherited = assignment.job_settings.iter().find(|property| property.name == names::YARN_TAG);
+    let parent = Some(&assignment.parent_id).filter(|id| !id.is_empty());
+    let owner = inherited.map(|property| &property.value).or(parent).unwrap_or(&assignment.job_id);
+    format!("oozie-{}", digest(&format!("{owner}@{}", assignment.node)))
+}
+
+pub(crate) fn attempt_tag(assignment: &Assignment) -> String {
+    format!("howdah-{}", digest(&assignment.attempt_id))
+}
+
+/// Without leading zeros, as Java prints a big integer.
+fn digest(text: &str) -> String {
+    format!("{:x}", u128::from_be_bytes(Md5::digest(text).into()))
+}
+
+impl Claim {
+    pub fn write(&self, work_folder: &Path) -> io::Result<()> {
+        fs::write(Private::Claim.within(work_folder), frame::encode(self))
+    }
+
+    /// `None` if the attempt started nothing that could reach YARN.
+    pub fn read(work_folder: &Path) -> Option<Self> {
+        frame::decode(&fs::read(Private::Claim.within(work_folder)).ok()?).map(|(claim, _)| claim)
+    }
+
+    /// Ends the applications with this tag, and those that the attempt said it submitted. Gives the ids of those that
+    /// were running, or fails with the cause.
+    pub async fn kill(
+        &self,
+        tag: &str,
+        layout: &Layout,
+        site: &Configuration,
+        work_folder: &Path,
+    ) -> Result<Vec<String>, String> {
+        let site_files = Private::SiteFiles.within(work_folder);
+        let command = helper::command(layout, site, "howdah.Yarn", Some(&site_files));
+        let mut command = command.map_err(|error| error.to_string())?.ok_or("`hadoop` is not on this worker")?;
+        command.args([tag, &self.start_ms.saturating_sub(MAX_CLOCK_SKEW_MS).to_string()]);
+        command.args(children::submitted(work_folder)).env(&self.user_variable, &self.user);
+        let output = tokio::time::timeout(KILL_LIMIT, command.output()).await;
+        let output = output.map_err(|_| "the resource manager did not answer")?.map_err(|error| error.to_string())?;
+        let said = String::from_utf8_lossy(&output.stdout);
+        let after = |word| said.lines().filter_map(move |line| line.strip_prefix(word)).map(str::to_owned);
+        if output.status.success() {
+            Ok(after("killed ").collect())
+        } else {
+            Err(after("failed ").next().unwrap_or_else(|| helper::last_words(&output.stderr)))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use howdah_proto::model::Property;
+
+    use super::*;
+
+    #[test]
+    fn the_tag_is_the_hash_of_the_actions_place() {
+        // The MD5 of "a" starts with a zero.
+        assert_eq!(digest("a"), "cc175b9c0f1b6a831c399e269772661");
+        let mut assignment = Assignment { job_id: "1-W".into(), node: "load".into(), ..Assignment::default() };
+        assert_eq!(action_tag(&assignment), format!("oozie-{}", digest("1-W@load")));
+        assignment.parent_id = "0-C@3".into();
+        assert_eq!(action_tag(&assignment), format!("oozie-{}", digest("0-C@3@load")));
+        assignment.job_settings.push(Property::new(names::YARN_TAG, "0-C@3@sub"));
+        assert_eq!(action_tag(&assignment), format!("oozie-{}", digest("0-C@3@sub@load")));
+    }
+}

@@ -1,0 +1,133 @@
+//! Keeps the files that were fetched from other machines, so that each is fetched once and again when it changes.
+//!
+//! Launchers are separate processes, so the folder is its own index. An entry is named by what it is a copy of, is
+//! complete once it has that name, and is locked while it is filled or read. Its time is that of its last use.
+
+use std::{
+    fs::{self, File, Permissions},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use howdah_filesystems::{FileSystem, Status};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    actions::{Context, number},
+    failure::Failure,
+};
+
+const SIZE_SETTING: &str = "howdah.worker.cache.size.mb";
+const DEFAULT_SIZE_MB: u64 = 10 << 10;
+const LOCK: &str = "lock";
+const DRAFT: &str = "draft";
+
+/// Makes `destination` a copy of `source`. With `may_share`, it may be a read-only link instead.
+pub(super) async fn fetch(
+    context: &Context<'_>,
+    files: &dyn FileSystem,
+    source: &Status,
+    destination: &Path,
+    may_share: bool,
+) -> Result<(), Failure> {
+    let max_bytes = number(context.site, SIZE_SETTING)?.unwrap_or(DEFAULT_SIZE_MB).saturating_mul(1 << 20);
+    let local = |error: io::Error| Failure::local(&format!("keep a copy of {}", source.uri), &error);
+    if source.uri.is_local() || source.size_bytes > max_bytes {
+        files.download(&source.uri, destination).await.map_err(Failure::fetching)?;
+        return fs::set_permissions(destination, Permissions::from_mode(0o755)).map_err(local);
+    }
+    let folder = context.layout.cache();
+    let entry = folder.join(key(&context.assignment.user, source));
+    let _lock = lock(entry.with_extension(LOCK)).await.map_err(local)?;
+    if !entry.exists() {
+        make_room(&folder, max_bytes - source.size_bytes);
+        let draft = entry.with_extension(DRAFT);
+        // A launcher that was killed may have left one.
+        let _ = fs::remove_file(&draft);
+        files.download(&source.uri, &draft).await.map_err(Failure::fetching)?;
+        seal(&draft, &entry).map_err(local)?;
+    }
+    hand_out(&entry, destination, may_share).map_err(local)
+}
+
+/// With the user, because to see a file is not to be allowed to read it.
+fn key(user: &str, source: &Status) -> String {
+    let modified = source.modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
+    let tag = source.tag.as_deref().unwrap_or_default();
+    format!("{:x}", Sha256::digest(format!("{user}\0{}\0{}\0{modified}\0{tag}", source.uri, source.size_bytes)))
+}
+
+async fn lock(path: PathBuf) -> io::Result<File> {
+    let take = move || loop {
+        let file = File::create(&path)?;
+        file.lock()?;
+        // Whoever held it may have removed it.
+        if std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) > 0 {
+            return Ok(file);
+        }
+    };
+    tokio::task::spawn_blocking(take).await?
+}
+
+/// Synced before it gets its name, or a power cut could leave a short jar that looks complete.
+fn seal(draft: &Path, entry: &Path) -> io::Result<()> {
+    fs::set_permissions(draft, Permissions::from_mode(0o555))?;
+    File::open(draft)?.sync_all()?;
+    fs::rename(draft, entry)
+}
+
+fn hand_out(entry: &Path, destination: &Path, may_share: bool) -> io::Result<()> {
+    File::open(entry)?.set_modified(SystemTime::now())?;
+    if may_share {
+        return fs::hard_link(entry, destination);
+    }
+    fs::copy(entry, destination)?;
+    fs::set_permissions(destination, Permissions::from_mode(0o755))
+}
+
+/// Removes the longest unused entries that nobody holds, until the rest fit.
+fn make_room(folder: &Path, max_bytes: u64) {
+    let describe = |entry: fs::DirEntry| {
+        let metadata = entry.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+    };
+    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
+    files.retain(|(.., file)| file.extension().is_none_or(|kind| kind == DRAFT));
+    files.sort();
+    let mut total_bytes: u64 = files.iter().map(|(_, bytes, _)| bytes).sum();
+    for (_, bytes, file) in files {
+        if total_bytes <= max_bytes {
+            return;
+        }
+        let lock = file.with_extension(LOCK);
+        if let Some(_held) = File::create(&lock).ok().filter(|lock| lock.try_lock().is_ok())
+            && fs::remove_file(&file).and_then(|()| fs::remove_file(&lock)).is_ok()
+        {
+            total_bytes -= bytes;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn the_longest_unused_entries_go_unless_they_are_held() {
+        let folder = tempfile::tempdir().unwrap();
+        let names = ["held", "old", "new", "newest"];
+        for (name, seconds) in names.into_iter().zip(1..) {
+            let file = File::create(folder.path().join(name)).unwrap();
+            file.set_len(10).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+        }
+        let held = File::create(folder.path().join("held.lock")).unwrap();
+        held.lock().unwrap();
+        make_room(folder.path(), 30);
+        assert_eq!(names.map(|name| folder.path().join(name).exists()), [true, false, true, true]);
+    }
+}
