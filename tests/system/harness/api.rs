@@ -45,8 +45,14 @@ impl Api {
 
     /// Starts the application in a folder of the scratch folder.
     pub fn start(&self, scratch: &Scratch, app: &str) -> String {
-        let body = configuration(&[("user.name", "alice"), ("oozie.wf.application.path", &scratch.uri(app))]);
-        self.call(Method::POST, "jobs?action=start", body).unwrap()["id"].as_str().unwrap().to_owned()
+        self.start_with(&[("user.name", "alice"), ("oozie.wf.application.path", &scratch.uri(app))])
+    }
+
+    pub fn start_with(&self, properties: &[(&str, &str)]) -> String {
+        self.call(Method::POST, "jobs?action=start", configuration(properties)).unwrap()["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn control(&self, id: &str, action: &str) {
@@ -83,6 +89,10 @@ impl Job {
         Self { json, transcript }
     }
 
+    pub fn id(&self) -> &str {
+        self.json["id"].as_str().unwrap()
+    }
+
     pub fn status(&self) -> &str {
         self.json["status"].as_str().unwrap()
     }
@@ -91,6 +101,11 @@ impl Job {
     pub fn field(&self, node: &str, field: &str) -> &str {
         let node = self.json["actions"].as_array().unwrap().iter().find(|action| action["name"] == node);
         node.and_then(|node| node[field].as_str()).unwrap_or_default()
+    }
+
+    /// Of a coordinator's first slot. Empty if it has none yet.
+    pub fn first_action(&self, field: &str) -> &str {
+        self.json["actions"][0][field].as_str().unwrap_or_default()
     }
 
     /// The job's status, and then the node's status and error code.

@@ -2,6 +2,7 @@
 
 mod api;
 pub mod definitions;
+pub mod lab;
 mod mailbox;
 mod process;
 mod scratch;
@@ -17,17 +18,22 @@ pub use servers::{Cluster, Dev, free_address};
 
 /// Only a failing test waits this long, so it can allow for a very busy machine.
 const DEADLINE: Duration = Duration::from_secs(90);
+/// With the lab's environment, where one action may be several YARN applications on two cores.
+const LAB_DEADLINE: Duration = Duration::from_secs(900);
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
+/// A long wait looks less often, and so leaves the cores to what it waits for.
+const MAX_LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
+    let (start, deadline) =
+        (Instant::now(), if std::env::var_os("LAB_HOME").is_some() { LAB_DEADLINE } else { DEADLINE });
     loop {
         if let Some(found) = look() {
             return found;
         }
-        assert!(start.elapsed() < DEADLINE, "gave up waiting for {what}");
-        std::thread::sleep(LOOK_INTERVAL);
+        assert!(start.elapsed() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(LOOK_INTERVAL.max(start.elapsed() / 50).min(MAX_LOOK_INTERVAL));
     }
 }
 

@@ -20,6 +20,8 @@ await() { until [ -e "$T/$1" ]; do [ -d "$T" ] || exit 99; sleep 0.02; done; }
 pub struct Scratch {
     root: PathBuf,
     logs: Cell<u32>,
+    /// What its commands get besides `PATH`, `HOME` and `TMPDIR`.
+    pub environment: Vec<(String, String)>,
     _folder: TempDir,
 }
 
@@ -33,7 +35,19 @@ pub struct Launch {
 impl Scratch {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { root: folder.path().canonicalize().unwrap(), logs: Cell::new(0), _folder: folder }
+        Self {
+            root: folder.path().canonicalize().unwrap(),
+            logs: Cell::new(0),
+            environment: Vec::new(),
+            _folder: folder,
+        }
+    }
+
+    /// Its commands know the lab's cluster.
+    #[track_caller]
+    pub fn on_lab() -> Self {
+        super::lab::var("LAB_HOME");
+        Self { environment: super::lab::environment(), ..Self::new() }
     }
 
     /// With an application of one shell action, which runs this script.
@@ -100,6 +114,7 @@ impl Scratch {
         let mut command = Command::new(env!("CARGO_BIN_EXE_howdah"));
         command.args(arguments).current_dir(&self.root).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", &self.root).env("TMPDIR", &self.root);
+        command.envs(self.environment.iter().cloned());
         command
     }
 

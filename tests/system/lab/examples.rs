@@ -1,0 +1,1 @@
+//! The example pipelines, and the data that comes out of them.
