@@ -70,7 +70,7 @@ PACKAGES: dict[str, list[Package]] = {
     "hive": [maven("hive")],
     "pig": [maven("pig")],
     "sqoop": [maven("sqoop")],
-    "spark": [pip("spark", "pyspark==3.5.7")],
+    "spark": [pip("spark", "pyspark==3.5.7"), maven("spark-s3")],
     "s3": [maven("s3"), pip("moto", "moto[s3]==5.2.5", "flask", "flask-cors")],
     "azure": [maven("azure"), npm("azurite", "azurite@3.35.0")],
     "smtp": [pip("aiosmtpd", "aiosmtpd==1.4.6")],
