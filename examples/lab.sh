@@ -24,7 +24,8 @@ user=alice
 
 scratch=$(mktemp -d)
 clean_up() {
-  jobs -p | xargs -r kill
+  # A background command may have ended already.
+  jobs -p | xargs -r kill 2>/dev/null || true
   rm -rf "$scratch"
 }
 trap clean_up EXIT
@@ -75,13 +76,19 @@ run_job() {
     -D "nameNode=$LAB_NAMENODE" -D "resourceManager=$LAB_RESOURCEMANAGER" "${@:2}"
 }
 
+PRINT_MAIL='
+import email, email.policy, sys
+mail = email.message_from_binary_file(sys.stdin.buffer, policy=email.policy.default)
+print("Subject:", mail["Subject"])
+print(mail.get_content().strip())'
+
 # Prints the mail of this run, oldest first.
 show_mail() {
   local file
   find "$LAB_MAILDIR/new" -type f -newer "$scratch/oozie-site.xml" | sort | while read -r file; do
     if grep -q "^X-RcptTo: $name@" "$file"; then
       echo
-      sed -n -e '1,/^$/{/^Subject:/p;d}' -e 's/^/  /p' "$file"
+      python3 -c "$PRINT_MAIL" <"$file"
     fi
   done
 }
