@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use howdah_common::hadoop::Cluster;
 use object_store::{
-    ObjectStore,
+    ClientOptions, ObjectStore,
     azure::{AzureConfigKey, MicrosoftAzureBuilder},
+    client::{HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService},
 };
 
 use super::{Connector, built, retries};
@@ -37,6 +39,37 @@ pub(super) fn connect(root: &Uri, cluster: &Cluster) -> Result<Option<Arc<dyn Ob
     let domain = domain.strip_prefix("dfs.").map_or(domain.to_owned(), |rest| format!("blob.{rest}"));
     let endpoint = format!("{protocol}://{account}.{domain}");
     let builder = MicrosoftAzureBuilder::new().with_account(account).with_container_name(container);
-    let builder = builder.with_config(credential.0, credential.1).with_http_connector(Connector::to(root, &endpoint)?);
+    let builder = builder
+        .with_config(credential.0, credential.1)
+        .with_http_connector(Listings(Connector::to(root, &endpoint)?.0));
     built(root, builder.with_endpoint(endpoint).with_retry(retries()).build())
+}
+
+/// Hadoop stores blobs without a content type. Azurite then lists them without one, which `object_store` refuses.
+#[derive(Debug, Clone)]
+struct Listings(reqwest::Client);
+
+impl HttpConnector for Listings {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        Ok(HttpClient::new(self.clone()))
+    }
+}
+
+#[async_trait]
+impl HttpService for Listings {
+    async fn call(&self, request: HttpRequest) -> std::result::Result<HttpResponse, HttpError> {
+        let is_listing = request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "comp=list"));
+        let reply = self.0.call(request).await?;
+        if !is_listing {
+            return Ok(reply);
+        }
+        let (head, body) = reply.into_parts();
+        let typed = |blob: &str| match blob.contains("<Content-Type") {
+            true => blob.to_owned(),
+            false => blob.replace("<Properties>", "<Properties><Content-Type/>"),
+        };
+        let listing: String =
+            String::from_utf8_lossy(&body.bytes().await?).split_inclusive("</Blob>").map(typed).collect();
+        Ok(HttpResponse::from_parts(head, listing.into()))
+    }
 }

@@ -79,7 +79,10 @@ fn webhdfs() {
 #[test]
 #[ignore = "needs the lab"]
 fn viewfs() {
-    let scratch = with_site("", &[("fs.viewfs.mounttable.all.link./homes/alice", "${fs.defaultFS}/user/alice")]);
+    let scratch = with_site(
+        "",
+        &[("fs.viewfs.mounttable.all.link./homes/alice", &format!("{}/user/alice", lab::var("LAB_NAMENODE")))],
+    );
     check_contract(&scratch, "viewfs://all/homes/alice");
 }
 
@@ -175,5 +178,9 @@ fn a_slot_waits_for_a_partition_and_its_workflow_drops_it() {
     hive(&format!("ALTER TABLE {table} ADD PARTITION (day='01', region='eu')"));
     dev.api.ended(&id).assert_succeeded();
     assert_eq!(scratch.read("notes"), format!("{table}:01 true\n{table}:01 false\n"));
-    assert_eq!(hive(&format!("SHOW PARTITIONS {table}")), "day=02/region=eu");
+    let shown = hive(&format!("SHOW PARTITIONS {table}"));
+    assert_eq!(
+        shown.split_whitespace().filter(|word| word.contains("region=")).collect::<Vec<_>>(),
+        ["day=02/region=eu"]
+    );
 }

@@ -50,7 +50,8 @@ fn arg_stays_whole_and_args_are_split() {
         let arguments = ["a b", "'c d'", "$((2-1))"].map(|text| format!("<{element}>{text}</{element}>")).concat();
         // What the command leaves in the background holds its output open, and must not hold the action up.
         let (scratch, server) = with_command(r#"(await never) & printf said=; printf '[%s]' "$@""#, &arguments);
-        let job = scratch.run();
+        let dev = Dev::start(&scratch);
+        let job = dev.api.ended(&dev.api.start(&scratch, "app"));
         job.assert_succeeded();
         assert_contains(job.field("a", "data"), said);
         assert_eq!(
