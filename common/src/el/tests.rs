@@ -40,6 +40,7 @@ impl Scope for Sample {
     fn node_fact(&self, node: &str, fact: NodeFact) -> Option<&str> {
         match (node, fact) {
             ("load", NodeFact::ErrorCode) => Some("JA018"),
+            ("load", NodeFact::ErrorMessage) => Some("ERROR 1000: <file a.pig> & <b/>"),
             ("load", NodeFact::Stats) => Some(r#"{"group": {"MAP_INPUT_RECORDS": 12}}"#),
             _ => None,
         }
@@ -62,7 +63,7 @@ fn answer(text: &str) -> String {
     let properties =
         [("n", "10"), ("s", "abc"), ("amp", "a&b"), ("tag", "<b/>"), ("a.b", "dotted"), ("user.name", "ann")];
     let scope = Sample(properties.into_iter().collect());
-    evaluate(text, &Workflow { scope: &scope, zone: ProcessingZone::default() })
+    evaluate(text, &Workflow { scope: &scope, zone: ProcessingZone::default(), is_xml: true })
         .unwrap_or_else(|error| format!("! {error}"))
 }
 

@@ -96,6 +96,8 @@ pub enum FileAnswer {
 pub struct Workflow<'a> {
     pub scope: &'a dyn Scope,
     pub zone: ProcessingZone,
+    /// Whether the result will be parsed as XML, as all but a kill message are.
+    pub is_xml: bool,
 }
 
 impl Context for Workflow<'_> {
@@ -159,7 +161,7 @@ impl Workflow<'_> {
             Function::new("wf:lastErrorNode", 0, |job, _| Ok(job.scope.last_error_node().into())),
             Function::new("wf:transition", 1, |job, given| job.node(given, NodeFact::Transition)),
             Function::new("wf:errorCode", 1, |job, given| job.node(given, NodeFact::ErrorCode)),
-            Function::new("wf:errorMessage", 1, |job, given| job.node(given, NodeFact::ErrorMessage)),
+            Function::new("wf:errorMessage", 1, |job, given| Ok(job.error_message(&given.text(0)))),
             Function::new("wf:actionExternalId", 1, |job, given| job.node(given, NodeFact::ExternalId)),
             Function::new("wf:actionTrackerUri", 1, |job, given| job.node(given, NodeFact::TrackerUri)),
             Function::new("wf:actionExternalStatus", 1, |job, given| job.node(given, NodeFact::ExternalStatus)),
@@ -185,6 +187,13 @@ impl Workflow<'_> {
 
     fn node(&self, given: &Arguments, fact: NodeFact) -> Result<Value, Error> {
         Ok(self.scope.node_fact(&given.text(0), fact).into())
+    }
+
+    /// Ours carry the tool's own words, such as Pig's `<file a.pig, line 3>`, where Oozie's have only an exit code.
+    /// Unescaped, they would break the very mail that reports them.
+    fn error_message(&self, node: &str) -> Value {
+        let message = self.scope.node_fact(node, NodeFact::ErrorMessage);
+        message.map(|text| if self.is_xml { xml::escape_text(text) } else { text.to_owned() }).into()
     }
 
     fn action_data(&self, node: &str) -> Value {

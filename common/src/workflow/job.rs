@@ -59,7 +59,8 @@ impl Job<'_> {
 
     /// On a fault (E0756) the kill node ends in ERROR, and the job is killed all the same.
     pub fn kill_message(&self, message: &str, scope: &dyn Scope) -> Result<String, Stop> {
-        self.expand(message, scope, |error| {
+        let context = el::Workflow { scope, zone: self.settings.processing_zone, is_xml: false };
+        expand_in(&context, message, |error| {
             FaultClass::Error
                 .fault(Code::E0756.as_str(), format!("E0756: Exception parsing Kill node message [{error}]"))
         })
@@ -164,10 +165,7 @@ impl Job<'_> {
         scope: &dyn Scope,
         fail: impl Fn(el::Error) -> E,
     ) -> Result<String, Stop<E>> {
-        el::evaluate(text, &el::Workflow { scope, zone: self.settings.processing_zone }).map_err(|error| match error {
-            el::Error::Pending(question) => Stop::Pending(question),
-            other => Stop::Error(fail(other)),
-        })
+        expand_in(&el::Workflow { scope, zone: self.settings.processing_zone, is_xml: true }, text, fail)
     }
 
     pub(super) fn print(&self, node: &Node, print: fn(&Element) -> String) -> String {
@@ -189,4 +187,11 @@ fn permitted(settings: Configuration, source: &str) -> Result<Configuration, Fau
         Some(name) => Err(FaultClass::Failed.fault("JA010", format!("{source} sets {name}, which an action may not"))),
         None => Ok(settings),
     }
+}
+
+fn expand_in<E>(context: &el::Workflow<'_>, text: &str, fail: impl Fn(el::Error) -> E) -> Result<String, Stop<E>> {
+    el::evaluate(text, context).map_err(|error| match error {
+        el::Error::Pending(question) => Stop::Pending(question),
+        other => Stop::Error(fail(other)),
+    })
 }

@@ -92,6 +92,17 @@ fn a_decision_evaluates_every_case_and_may_have_to_wait() {
 }
 
 #[test]
+fn an_error_message_stays_text_in_an_action_and_in_a_kill_message() {
+    let (expression, message) = ("${wf:errorMessage('load')}", "ERROR 1000: <file a.pig> & <b/>");
+    let email =
+        format!("<email xmlns='uri:oozie:email-action:0.2'><to>ann</to><subject/><body>{expression}</body></email>");
+    with_job(&workflow("", &action("", &email)), Configuration::new(), &[], |job, node, scope| {
+        assert_eq!(body(job, node, scope).element().child_text("body").unwrap(), message);
+        assert_eq!(job.kill_message(expression, scope).unwrap(), message);
+    });
+}
+
+#[test]
 fn retry_attributes_are_evaluated_and_capped() {
     let retry = |attributes| {
         with_job(&workflow("", &action(attributes, "<fs/>")), properties("n=9"), &[], |job, node, _| {
