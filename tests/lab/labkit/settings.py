@@ -98,6 +98,7 @@ def exports() -> dict[str, str]:
         "LAB_NAMENODE_WEB": f"http://{address('NAMENODE_WEB')}",
         "LAB_RESOURCEMANAGER": address("RM"),
         "LAB_RESOURCEMANAGER_WEB": f"http://{address('RM_WEB')}",
+        "LAB_HISTORY_WEB": f"http://{address('HISTORY_WEB')}",
         "LAB_EXAMPLES_JAR": f"{HOME}/hadoop/lib/hadoop-mapreduce-examples-3.3.6.jar",
         "LAB_METASTORE": f"thrift://{address('METASTORE')}",
         "LAB_HIVE_JDBC": f"jdbc:hive2://{address('HIVESERVER2')}/default",
