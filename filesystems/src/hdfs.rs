@@ -32,8 +32,9 @@ impl Hdfs {
             (name.to_owned(), value.split(',').map(str::trim).collect::<Vec<_>>().join(","))
         };
         let mut settings: Vec<_> = cluster.settings.iter().map(trimmed).collect();
-        let address = if cluster.get(&format!("dfs.ha.namenodes.{name}")).is_some() {
-            name.to_owned()
+        let service = name.strip_suffix(&format!(":{DEFAULT_PORT}")).unwrap_or(name);
+        let address = if cluster.get(&format!("dfs.ha.namenodes.{service}")).is_some() {
+            service.to_owned()
         } else {
             // With no other name node to fail over to, waiting would only hide the cause.
             settings.push(("dfs.client.failover.max.attempts".to_owned(), "1".to_owned()));

@@ -22,12 +22,14 @@ const MAX_INCLUDE_DEPTH: usize = 8;
 /// Hadoop's own limit.
 const MAX_SUBSTITUTIONS: usize = 20;
 
-/// Oozie's setting counts where it is given, and `HADOOP_CONF_DIR` for the addresses that it leaves out.
+/// Oozie's setting counts where it is given. For the other addresses it is the folder that `hadoop` itself would read.
 pub fn load_clusters(site: &Configuration) -> Result<Clusters> {
     let mut folders = folders_by_address(site, &format!("{ACCESSOR}.hadoop.configurations"))?;
     if folders.iter().all(|(address, _)| address != ANY) {
-        let inherited = env::var_os("HADOOP_CONF_DIR").map(PathBuf::from);
-        folders.extend(inherited.filter(|folder| folder.is_dir()).map(|folder| (ANY.to_owned(), folder)));
+        let variable = |name| env::var_os(name).map(PathBuf::from);
+        let installed = [variable("HADOOP_HOME").map(|home| home.join("etc/hadoop")), Some("/etc/hadoop/conf".into())];
+        let mut places = [variable("HADOOP_CONF_DIR")].into_iter().chain(installed).flatten();
+        folders.extend(places.find(|folder| folder.is_dir()).map(|folder| (ANY.to_owned(), folder)));
     }
     let mut clusters = Clusters::default();
     for (address, folder) in folders {

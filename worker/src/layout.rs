@@ -122,6 +122,12 @@ impl Private {
         format!(".howdah/{name}")
     }
 
+    /// Its path, after making its folder.
+    pub fn make_place(self, work_folder: &Path) -> std::io::Result<PathBuf> {
+        let path = self.within(work_folder);
+        path.parent().map(std::fs::create_dir_all).transpose().map(|_| path)
+    }
+
     pub fn within(self, work_folder: &Path) -> PathBuf {
         work_folder.join(self.name())
     }

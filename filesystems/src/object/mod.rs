@@ -21,6 +21,10 @@ use tokio::io::AsyncWriteExt;
 use crate::{Error, ErrorKind, FileSystem, Result, Status, Uri, http, transfer};
 
 const PARALLEL_REQUESTS: usize = 16;
+/// S3 copies no more in one request, so a larger object passes through this machine.
+const MAX_COPY_BYTES: u64 = 5 << 30;
+const COPY_LOOK_INTERVAL: Duration = Duration::from_secs(1);
+const MAX_COPY_LOOKS: u32 = 600;
 const FOLDER_ATTRIBUTE: &str = "hdi_isfolder";
 
 /// How a folder is stored, so that it exists even while it is empty.
@@ -42,7 +46,7 @@ pub(crate) struct ObjectFiles {
 /// A folder's files, and its folders with each before those inside it.
 #[derive(Default)]
 struct Contents {
-    files: Vec<Uri>,
+    files: Vec<Status>,
     folders: Vec<Uri>,
 }
 
@@ -102,7 +106,7 @@ impl ObjectFiles {
                 pending.extend(self.children(&next.uri).await?);
                 contents.folders.push(next.uri);
             } else {
-                contents.files.push(next.uri);
+                contents.files.push(next);
             }
         }
         Ok(contents)
@@ -152,7 +156,7 @@ impl ObjectFiles {
     }
 
     async fn remove(&self, top: &Uri, contents: &Contents) -> Result<()> {
-        let files = contents.files.iter().map(key).collect::<Result<Vec<_>>>()?;
+        let files = contents.files.iter().map(|file| key(&file.uri)).collect::<Result<Vec<_>>>()?;
         self.remove_keys(top, files).await?;
         // A hierarchical store refuses to delete a folder before those inside it.
         for folder in contents.folders.iter().rev() {
@@ -171,6 +175,29 @@ impl ObjectFiles {
             Error::unless_absent(result.map(drop).map_err(fault(top)))?;
         }
         Ok(())
+    }
+
+    async fn copy(&self, source: &Status, target: &Uri) -> Result<()> {
+        if source.size_bytes > MAX_COPY_BYTES {
+            return self.store_chunks(self.chunks(&source.uri).await?, target).await;
+        }
+        self.store.copy(&key(&source.uri)?, &key(target)?).await.map_err(fault(&source.uri))?;
+        // Azure may answer before it has copied, and the blob is empty until it has.
+        for _ in 0..MAX_COPY_LOOKS {
+            if self.head(target).await?.is_some_and(|copy| copy.size_bytes == source.size_bytes) {
+                return Ok(());
+            }
+            tokio::time::sleep(COPY_LOOK_INTERVAL).await;
+        }
+        Err(Error::new(ErrorKind::Other, &source.uri, format_args!("its copy to {target} did not finish")))
+    }
+
+    async fn store_chunks(&self, chunks: impl Stream<Item = Result<Bytes>>, path: &Uri) -> Result<()> {
+        let (mut writer, mut chunks) = (BufWriter::new(Arc::clone(&self.store), key(path)?), std::pin::pin!(chunks));
+        while let Some(chunk) = chunks.next().await {
+            writer.put(chunk?).await.map_err(fault(path))?;
+        }
+        writer.shutdown().await.map_err(|error| Error::new(ErrorKind::Other, path, http::root_cause(&error)))
     }
 
     async fn chunks<'a>(&self, path: &'a Uri) -> Result<impl Stream<Item = Result<Bytes>> + use<'a>> {
@@ -283,12 +310,8 @@ impl FileSystem for ObjectFiles {
     }
 
     async fn upload(&self, source: &Path, path: &Uri) -> Result<()> {
-        let mut writer = BufWriter::new(Arc::clone(&self.store), self.make_room_for_file(path).await?);
-        let mut chunks = std::pin::pin!(transfer::load(source).await?);
-        while let Some(chunk) = chunks.next().await {
-            writer.put(chunk?).await.map_err(fault(path))?;
-        }
-        writer.shutdown().await.map_err(|error| Error::new(ErrorKind::Other, path, http::root_cause(&error)))
+        self.make_room_for_file(path).await?;
+        self.store_chunks(transfer::load(source).await?, path).await
     }
 
     async fn mkdirs(&self, path: &Uri) -> Result<()> {
@@ -325,11 +348,10 @@ impl FileSystem for ObjectFiles {
             self.mark(&moved(folder)).await?;
         }
         // A consumer starts when it sees a flag such as `_SUCCESS`, so the data must be there first.
-        let (flags, data): (Vec<_>, Vec<_>) = contents.files.iter().cloned().partition(|it| it.name().starts_with('_'));
+        let (flags, data): (Vec<_>, Vec<_>) =
+            contents.files.iter().cloned().partition(|it| it.uri.name().starts_with('_'));
         for files in [data, flags] {
-            let copies = stream::iter(files).map(|file| async move {
-                self.store.copy(&key(&file)?, &key(&moved(&file))?).await.map_err(fault(&file))
-            });
+            let copies = stream::iter(files).map(|file| async move { self.copy(&file, &moved(&file.uri)).await });
             copies.buffer_unordered(PARALLEL_REQUESTS).try_collect::<()>().await?;
         }
         self.remove(source, &contents).await

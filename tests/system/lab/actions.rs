@@ -228,15 +228,18 @@ fn java_and_shell_act_as_the_user_with_the_sites_libraries_and_defaults() {
     let app = Application::new();
     let source = "import org.apache.hadoop.conf.Configuration; import org.apache.hadoop.fs.*;
         public class Make { public static void main(String[] arguments) throws Exception {
-          Configuration settings = new Configuration();
+          Configuration settings = new Configuration(false);
           settings.addResource(new Path(\"file://\" + System.getProperty(\"oozie.action.conf.xml\")));
+          if (!settings.get(\"mapreduce.job.classpath.files\").contains(\"Make.jar\")) { throw new Error(); }
+          if (!settings.get(\"mapreduce.framework.name\").equals(\"yarn\")) { throw new Error(); }
           FileSystem.get(settings).mkdirs(new Path(arguments[0] + settings.get(\"low\") + settings.get(\"high\"))); } }";
     app.class("Make", source);
     let (old, new) = ("app/share/lib_20200101000000", "app/share/lib_20210101000000");
     lab::shell(
         &app.scratch,
         &format!(
-            "mkdir -p {old}/hive {new}/hive; mv app/lib/Make.jar {new}/hive/; touch {old}/hive/old.jar {new}/hive/{{hive-exec-1.2.2,unwanted}}.jar"
+            "mkdir -p {old}/hive {new}/hive; mv app/lib/Make.jar {new}/hive/; touch {old}/hive/old.jar {new}/hive/{{hive-exec-1.2.2,hadoop-auth-2.6,unwanted}}.jar
+             mkdir {new}/oozie; touch {new}/oozie/json-simple-1.1.jar"
         ),
     );
     app.scratch.write("defaults/java.xml", configuration(&[("low", "-site"), ("high", "-site")]));
@@ -265,7 +268,7 @@ fn java_and_shell_act_as_the_user_with_the_sites_libraries_and_defaults() {
     for folder in ["java-site-own", "shell"] {
         assert_eq!(lab::status(&format!("{}/{folder}", app.home)).expect(folder)["owner"], "alice");
     }
-    assert_contains(job.field("b", "data"), "jars=Make.jar\n");
+    assert_contains(job.field("b", "data"), "jars=Make.jar hive-exec-1.2.2.jar\n");
 }
 
 #[test]
@@ -281,4 +284,53 @@ fn a_library_is_fetched_once_and_again_when_it_changes() {
     assert!(first.starts_with("jar=one") && first == second, "{first}, then {second}");
     lab::shell(&app.scratch, &format!("printf two | hdfs dfs -put -f - {}/lib/big.jar", app.home));
     assert_contains(&seen(), "jar=two");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_hive_that_is_beeline_gets_only_what_its_server_allows() {
+    let app = Application::new();
+    let settings =
+        configuration(&[("mapred.job.queue.name", "etl"), ("hive.metastore.uris", "thrift://unused.invalid")]);
+    let query = "<query>SET mapreduce.job.queuename; SET hive.metastore.uris;</query>";
+    app.upload(&[&action("hive", &format!("{settings}{query}"))]);
+    app.scratch.script("hive", r#"exec beeline -u "$LAB_HIVE_JDBC" -n alice "$@""#);
+    lab::shell(&app.scratch, "chmod +x hive");
+    let tool = app.scratch.path("hive");
+    let job = app.run_with(&[("howdah.tool.hive", tool.to_str().unwrap()), ("howdah.hive.is.beeline", "true")]);
+    job.assert_succeeded();
+    assert_contains(&job.transcript, "mapreduce.job.queuename=etl");
+    assert_contains(&job.transcript, &format!("hive.metastore.uris={}", lab::var("LAB_METASTORE")));
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_spark_driver_finds_shipped_resources_and_its_password_is_on_no_command_line() {
+    let mut app = Application::new();
+    app.scratch.environment.push(("SPARK_CONF_DIR".into(), format!("{}/conf/spark", lab::var("LAB_HOME"))));
+    app.write("lib/application.conf", "");
+    app.write("lib/spark-defaults.conf", "spark.db.password s3cret-word");
+    let program = "import os, pyspark
+spark = pyspark.SparkContext()
+assert spark._jvm.ClassLoader.getSystemResource('application.conf')
+assert 's3cret' not in open(f'/proc/{os.getppid()}/cmdline').read()
+print(*(spark.getConf().get(f'spark.{name}') for name in ['db.password', 'of.site', 'ui.enabled']))";
+    app.write("lib/job.py", program);
+    app.scratch.write("spark-conf/spark-defaults.conf", "spark.of.site yes");
+    app.upload(&[&action("spark", "<master>local</master><name>t</name><jar>job.py</jar>")]);
+    let job = app.run_with(&[("oozie.service.SparkConfigurationService.spark.configurations", "*=spark-conf")]);
+    job.assert_succeeded();
+    assert_contains(&job.transcript, "**MASKED** yes false");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn prepare_stays_on_the_actions_name_node() {
+    let mut app = Application::new();
+    app.write("old/file", "");
+    let prepare = "<prepare><delete path='hdfs://${home}/old'/></prepare>";
+    app.upload(&[&shell(&format!("{prepare}<exec>true</exec>"))]);
+    app.scratch.environment.push(("HADOOP_CONF_DIR".into(), lab::var("LAB_HA_CONF_DIR")));
+    app.run().assert_succeeded();
+    assert_eq!(lab::status(&format!("{}/old", app.home)), None);
 }

@@ -138,7 +138,7 @@ fn a_slot_starts_after_its_name_node_fails_over() {
     let mut scratch = Scratch::on_lab();
     scratch.environment.push(("HADOOP_CONF_DIR".into(), lab::var("LAB_HA_CONF_DIR")));
     quick_probes(&mut scratch);
-    let (folder, hdfs) = (format!("hdfs://pair/{}", lab::unique_name()), "hdfs --config $LAB_HA_CONF_DIR");
+    let (folder, hdfs) = (format!("hdfs://pair:8020/{}", lab::unique_name()), "hdfs --config $LAB_HA_CONF_DIR");
     lab::shell(&scratch, &format!("{hdfs} dfs -mkdir -p {folder}/01; {hdfs} dfs -chown -R alice {folder}"));
     scratch.workflow(&["<fs><touchz path='${input}/seen'/></fs>"]);
     let dev = Dev::start(&scratch);

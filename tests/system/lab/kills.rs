@@ -150,3 +150,18 @@ fn an_agent_restarted_during_a_hive_action_gives_one_application_and_a_success()
     assert_eq!((final_states(&id), app.lines("out")), (vec!["SUCCEEDED".to_owned()], vec!["ant".to_owned()]));
     assert_contains(job.field("a", "externalChildIDs"), "job_");
 }
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_script_that_fails_leaves_no_spark_application_behind() {
+    let app = with_gate();
+    app.write("lib/job.py", "import subprocess\nsubprocess.run(['sh', 'gate.sh'])\n");
+    let submit = "spark-submit --master yarn --deploy-mode cluster --files gate.sh --conf spark.yarn.submit.waitAppCompletion=false";
+    let inside = format!(
+        "<exec>sh</exec><argument>-c</argument><argument>{submit} job.py; false</argument><file>gate.sh</file>"
+    );
+    app.upload(&[&crate::harness::definitions::shell(&inside)]);
+    let id = app.run().field("a", "externalChildIDs").replace("job", "application");
+    let reply = lab::get(&format!("{}/ws/v1/cluster/apps/{id}/state", lab::var("LAB_RESOURCEMANAGER_WEB")));
+    assert_contains(&reply.unwrap(), "KILLED");
+}

@@ -71,6 +71,13 @@ fn a_commands_status_is_not_taken_for_that_of_ssh() {
 
 #[test]
 #[ignore = "needs the lab"]
+fn a_line_of_several_commands_ends_with_its_last() {
+    let (scratch, _server) = with_command("true", "<args>2>/dev/null &amp;&amp; sh -c 'exit 3'</args>");
+    assert_eq!(scratch.run().field("a", "errorMessage"), "Exit code:3");
+}
+
+#[test]
+#[ignore = "needs the lab"]
 fn a_kill_ends_the_remote_command() {
     let (scratch, _server) = with_command("launched; await never", "");
     let dev = Dev::start(&scratch);

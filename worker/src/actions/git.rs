@@ -9,7 +9,7 @@ use super::Context;
 use crate::{
     failure::Failure,
     layout::Private,
-    program::{Job, Program, secrets},
+    program::{Job, Program},
 };
 
 const CLONE: Private = Private::Other("clone");
@@ -38,10 +38,12 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<(), F
         .into_iter()
         .for_each(|(name, value)| set(name, value));
     let mut shown = url.clone();
-    if let Some((_, host_on)) = rest.split_once('@').filter(|_| !secrets::in_url(&url).is_empty()) {
-        // This keeps the password off the command line, and out of the `.git/config` that is copied.
-        shown = format!("{scheme}://{host_on}");
-        job.secrets.add(secrets::in_url(&url));
+    let login = rest.split('/').next().and_then(|authority| authority.rsplit_once('@')).map(|(login, _)| login);
+    // Over HTTP, a user's name alone is a token.
+    if let Some(login) = login.filter(|login| scheme.starts_with("http") || login.contains(':')) {
+        // This keeps it off the command line, and out of the `.git/config` that is copied.
+        shown = format!("{scheme}://{}", &rest[login.len() + 1..]);
+        job.secrets.add(login.splitn(2, ':').last());
         set("GIT_CONFIG_COUNT", "1");
         set("GIT_CONFIG_KEY_0", &format!("url.{url}.insteadOf"));
         set("GIT_CONFIG_VALUE_0", &shown);

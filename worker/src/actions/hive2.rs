@@ -29,8 +29,7 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<(), F
     arguments.extend(script::hive_variables(&job)?);
     arguments.extend(script::arguments(&job, "Beeline", &FORBIDDEN)?);
     // As in Oozie, no other setting reaches the server.
-    let tags =
-        job.configuration.iter().filter(|(name, _)| ["mapreduce.job.tags", "tez.application.tags"].contains(name));
+    let tags = job.configuration.iter().filter(|(name, _)| *name == "mapreduce.job.tags");
     for (name, value) in tags.chain(script::oozie_settings(&job, "oozie.hive2")) {
         arguments.extend(["--hiveconf".to_owned(), format!("{name}={value}")]);
     }

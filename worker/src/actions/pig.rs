@@ -5,6 +5,7 @@ use howdah_common::{properties, time::Timestamp, xml::Element};
 use super::{Context, Success, counters, script};
 use crate::{
     failure::Failure,
+    hadoop::distribution::is_cache_list,
     layout::Private,
     program::{Hadoop, Job, Program},
 };
@@ -20,9 +21,8 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<Succe
     let (job, name) = Job::for_tool(context, action).await?;
     // Hadoop's settings reach Pig through the site files, where the cluster's address is in a form that Java takes.
     let mut settings = job.configuration.clone();
-    settings.retain(|name, _| {
-        !["fs.default.name", "yarn.resourcemanager.address"].contains(&name) && !name.contains(".cache.")
-    });
+    settings
+        .retain(|name, _| !["fs.default.name", "yarn.resourcemanager.address"].contains(&name) && !is_cache_list(name));
     let file =
         job.write_private(Private::Other("pig.properties"), &properties::write(&settings, Timestamp::from_millis(0)))?;
     let mut arguments =

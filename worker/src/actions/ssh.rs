@@ -68,7 +68,7 @@ fn remote_line(action: &Element) -> String {
     let whole = action.child_texts("arg");
     let call = if whole.is_empty() { "$*" } else { "\"$@\"" };
     let wrapper = format!(
-        "exec 3<&0; echo \"{REMOTE_START}$$\" >&2; {call} </dev/null 3<&- & command=$!; \
+        "exec 3<&0; echo \"{REMOTE_START}$$\" >&2; \"${{SHELL:-sh}}\" -c \"$1\" </dev/null 3<&- & command=$!; \
          (read line <&3; kill -KILL 0) >/dev/null 2>&1 & guard=$!; \
          wait $command; status=$?; kill $guard; echo \"{REMOTE_END}$status\" >&2"
     );
@@ -80,5 +80,7 @@ fn remote_line(action: &Element) -> String {
     });
     let command = action.child_text("command").unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
     let words: Vec<_> = [command].into_iter().chain(action.child_texts("args")).chain(whole).collect();
-    format!("sh -c '{wrapper}' howdah {}", words.join(" "))
+    // All of it is within the wrapper, also what follows a `&&` or redirects stderr.
+    let line = format!("sh -c '{call}' howdah {}", words.join(" "));
+    format!("sh -c '{wrapper}' howdah '{}'", line.replace('\'', "'\\''"))
 }

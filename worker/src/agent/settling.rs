@@ -17,10 +17,12 @@ impl Attempt {
         let work_folder = layout.work_folder(&self.key);
         outcome.child_ids = children::ids(&work_folder);
         let was_cut_short = outcome.ending() == Ending::Killed || outcome.error_code == LOST;
-        // A script that fails by itself has dealt with its applications as it saw fit.
-        let may_have_left = |claim: &Claim| was_cut_short || claim.is_certain && outcome.ending() != Ending::Succeeded;
+        // The next attempt finds tagged ones by itself, but a script's `spark-submit` has no tag.
+        let has_some = !outcome.child_ids.is_empty();
+        let may_have_left =
+            |claim: &Claim| was_cut_short || (claim.is_certain || has_some) && outcome.ending() != Ending::Succeeded;
         let Some(claim) = Claim::read(&work_folder).filter(may_have_left) else { return outcome };
-        let (start, has_some) = (Instant::now(), !outcome.child_ids.is_empty());
+        let start = Instant::now();
         loop {
             match claim.kill(&claim.attempt_tag, layout, site, &work_folder).await {
                 Ok(killed) => {

@@ -32,6 +32,12 @@ pub(crate) fn add(configuration: &mut Configuration, shipped: &[Shipped], work_f
     }
 }
 
+/// Such a setting must reach a tool through the site files alone, where it has what the action ships.
+pub(crate) fn is_cache_list(name: &str) -> bool {
+    [CACHED_FILES, CACHED_ARCHIVES, CLASS_PATH].as_flattened().contains(&name)
+        || ["tmpjars", "tmpfiles", "tmparchives"].contains(&name)
+}
+
 fn append(configuration: &mut Configuration, names: &[&str], entry: &str) {
     let mut entries: Vec<_> = names.iter().filter_map(|name| configuration.remove(name)).collect();
     entries.retain(|earlier| !earlier.trim().is_empty());

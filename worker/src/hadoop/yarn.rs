@@ -57,7 +57,7 @@ fn digest(text: &str) -> String {
 
 impl Claim {
     pub fn write(&self, work_folder: &Path) -> io::Result<()> {
-        fs::write(Private::Claim.within(work_folder), frame::encode(self))
+        Private::Claim.make_place(work_folder).and_then(|file| fs::write(file, frame::encode(self)))
     }
 
     /// `None` if the attempt started nothing that could reach YARN.
@@ -75,7 +75,7 @@ impl Claim {
         work_folder: &Path,
     ) -> Result<Vec<String>, String> {
         let site_files = Private::SiteFiles.within(work_folder);
-        let command = helper::command(layout, site, "howdah.Yarn", Some(&site_files));
+        let command = helper::command(layout, site, "howdah.Yarn", Some(&*site_files).filter(|folder| folder.exists()));
         let mut command = command.map_err(|error| error.to_string())?.ok_or("`hadoop` is not on this worker")?;
         command.args([tag, &self.start_ms.saturating_sub(MAX_CLOCK_SKEW_MS).to_string()]);
         command.args(children::submitted(work_folder)).env(&self.user_variable, &self.user);

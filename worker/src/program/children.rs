@@ -29,8 +29,7 @@ pub(super) fn in_line(line: &str) -> Option<String> {
 }
 
 pub(super) fn record(work_folder: &Path, id: &str) -> io::Result<()> {
-    let path = Private::Children.within(work_folder);
-    path.parent().map(fs::create_dir_all).transpose()?;
+    let path = Private::Children.make_place(work_folder)?;
     let mut file = File::options().append(true).create(true).open(path)?;
     file.write_all(format!("{id}\n").as_bytes())
 }

@@ -63,6 +63,13 @@ impl Job<'_> {
         self.context.file_systems.clusters().of(addresses.iter().flatten().map(String::as_str))
     }
 
+    /// The action's configuration, with what it ships in the distributed cache.
+    pub(super) fn distributed(&self) -> Configuration {
+        let mut settings = self.configuration.clone();
+        distribution::add(&mut settings, &self.shipped, self.folder());
+        settings
+    }
+
     /// Gives the program's variables.
     pub(super) async fn join_cluster(&self, hadoop: &Hadoop) -> Result<Vec<(String, OsString)>, Failure> {
         let cluster = self.cluster();
@@ -70,16 +77,16 @@ impl Job<'_> {
         let mut variables = vec![(user_variable.to_owned(), self.context.assignment.user.clone().into())];
         let mut settings = match hadoop {
             Hadoop::Nothing => return Ok(Vec::new()),
-            // Site files of ours would hide those that the machine's `hadoop` finds by itself.
-            Hadoop::Perhaps if cluster.folder.is_none() => return Ok(variables),
             Hadoop::Perhaps => Configuration::new(),
             Hadoop::With(settings) => settings.clone(),
-            Hadoop::Fully => {
-                let mut settings = self.configuration.clone();
-                distribution::add(&mut settings, &self.shipped, self.folder());
-                settings
-            }
+            Hadoop::Fully => self.distributed(),
         };
+        // Site files of ours would hide any that the machine's tools find by ways of their own.
+        let needs_site_files = cluster.folder.is_some() || !settings.is_empty();
+        if cluster.folder.is_none() {
+            // Hadoop's default would run the job on this machine, and say nothing of it.
+            settings.set_default("mapreduce.framework.name", "yarn");
+        }
         settings.extend(ALWAYS_PASSED.iter().filter_map(|name| Some((*name, self.configuration.get(name)?))));
         let manager = settings.remove("yarn.resourcemanager.address").filter(|address| !address.is_empty());
         let is_local = manager.as_deref() == Some(LOCAL);
@@ -92,12 +99,14 @@ impl Job<'_> {
             settings.set("fs.defaultFS", if name_node == "file://" { "file:///".to_owned() } else { name_node });
         }
 
-        let site_files = Private::SiteFiles.within(self.folder());
-        let own =
-            self.shipped.iter().filter(|item| item.name.ends_with("-site.xml")).map(|it| self.folder().join(&it.name));
-        folder::write(&site_files, cluster, &settings, own)
-            .map_err(|error| Failure::local("write site files", &error))?;
-        variables.extend(["HADOOP_CONF_DIR", "YARN_CONF_DIR"].map(|name| (name.to_owned(), site_files.clone().into())));
+        if needs_site_files {
+            let site_files = Private::SiteFiles.within(self.folder());
+            let own = self.shipped.iter().filter(|item| item.name.ends_with("-site.xml"));
+            let written = folder::write(&site_files, cluster, &settings, own.map(|it| self.folder().join(&it.name)));
+            written.map_err(|error| Failure::local("write site files", &error))?;
+            variables
+                .extend(["HADOOP_CONF_DIR", "YARN_CONF_DIR"].map(|name| (name.to_owned(), site_files.clone().into())));
+        }
         if !is_local && tools::find(self.context.site, "hadoop").is_some() {
             self.claim_applications(user_variable, !matches!(hadoop, Hadoop::Perhaps)).await?;
         }

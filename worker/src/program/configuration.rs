@@ -1,6 +1,6 @@
 //! The configuration that a program is given, and the launcher's variables within it.
 
-use std::{ffi::OsString, time::SystemTime};
+use std::{env, ffi::OsString, path::Path, time::SystemTime};
 
 use howdah_common::{
     configuration::Configuration,
@@ -57,17 +57,36 @@ fn launcher_setting<'a>(configuration: &'a Configuration, names: &[&str]) -> Opt
 pub(super) fn launcher_variables(
     configuration: &Configuration,
     action: &Element,
+    work_folder: &Path,
 ) -> Result<Vec<(String, OsString)>, Failure> {
     let element = action.child("launcher").and_then(|launcher| launcher.child_text("env"));
     let text = configuration.get("oozie.launcher.env").or(element.as_deref());
     let text = text.or_else(|| launcher_setting(configuration, &LEGACY_ENVIRONMENTS)).unwrap_or_default();
     let variable = |item: &str| match item.split_once('=') {
-        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.into())),
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), expanded(value, work_folder))),
         // The text is not quoted, since variables often hold secrets.
         _ => Err(Failure::error("IllegalArgumentException", "the launcher's env must be NAME=VALUE:NAME=VALUE")
             .with_detail("a colon separates the launcher's variables; set a value that holds one with <env-var>")),
     };
     text.split(':').map(str::trim).filter(|item| !item.is_empty()).map(variable).collect()
+}
+
+/// With `$NAME` replaced, as the shell of a YARN container would.
+fn expanded(value: &str, work_folder: &Path) -> OsString {
+    let mut pieces = value.split('$');
+    let mut whole = OsString::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        let end = piece.find(|next: char| !next.is_ascii_alphanumeric() && next != '_').unwrap_or(piece.len());
+        let braced = piece.strip_prefix('{').and_then(|rest| rest.split_once('}'));
+        let (name, rest) = braced.unwrap_or(piece.split_at(end));
+        whole.push(match name {
+            "" => "$".into(),
+            "PWD" => work_folder.into(),
+            name => env::var_os(name).unwrap_or_default(),
+        });
+        whole.push(rest);
+    }
+    whole
 }
 
 /// One property to a line, as Hadoop writes it, because scripts read this file with `grep`.
@@ -83,4 +102,14 @@ pub(super) fn to_xml(configuration: &Configuration) -> String {
         ]);
     }
     xml + "</configuration>\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_in_the_launchers_environment_are_expanded() {
+        assert_eq!(expanded("$PWD/a ${PWD}b $NO_SUCH_VARIABLE. $ $", Path::new("/w")), "/w/a /wb . $ $");
+    }
 }

@@ -81,7 +81,7 @@ impl<'a> Job<'a> {
     pub async fn stage(context: &'a Context<'a>, action: &'a Element) -> Result<Self, Failure> {
         cluster::check_allowed(context.site, action)?;
         let configuration = configuration::complete(context, action)?;
-        let mut variables = configuration::launcher_variables(&configuration, action)?;
+        let mut variables = configuration::launcher_variables(&configuration, action, context.work_folder)?;
         variables.extend(["USER", "LOGNAME"].map(|name| (name.to_owned(), context.assignment.user.clone().into())));
         let tree = Tree::create(context.work_folder).map_err(|error| Failure::local("make a work folder", &error))?;
         let shipped = shipping::ship(context, action, &configuration, &tree).await?;
@@ -95,6 +95,13 @@ impl<'a> Job<'a> {
         let tool = tools::for_type(context.site, &action.name)?;
         let mut job = Self::stage(context, action).await?;
         job.secrets.add(job.configuration.iter().flat_map(|(name, value)| secrets::in_setting(name, value)));
+        for option in jvm::options(&job.configuration, action)? {
+            let property = option.strip_prefix("-D").and_then(|pair| pair.split_once('='));
+            job.secrets.add(property.into_iter().flat_map(|(name, value)| secrets::in_setting(name, value)));
+        }
+        // These are written for a container, as in `SPARK_HOME=.`, and would break the installed tool's scripts.
+        let is_installed = |home: &Path| home.is_absolute() && home.join("bin").is_dir();
+        job.variables.retain(|(name, value)| !name.ends_with("_HOME") || is_installed(value.as_ref()));
         // A service often has no locale, and a JVM then garbles every argument that is not ASCII.
         if ["LC_ALL", "LC_CTYPE", "LANG"].iter().all(|name| std::env::var_os(name).is_none()) {
             job.variables.insert(0, ("LANG".to_owned(), "C.UTF-8".into()));
@@ -128,8 +135,12 @@ impl<'a> Job<'a> {
         if self.configuration.contains(name) { &self.configuration } else { self.context.site }
     }
 
+    /// As in Oozie, it holds the cluster's settings too, since a program may read nothing else.
     pub fn configuration_xml(&self) -> String {
-        configuration::to_xml(&self.configuration)
+        let (own, mut all) = (self.distributed(), self.cluster().settings.clone());
+        all.retain(|name, _| !own.contains(name));
+        all.extend(own);
+        configuration::to_xml(&all)
     }
 
     /// Adds a file to the work folder, which only the worker's account can read.

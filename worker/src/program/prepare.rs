@@ -20,16 +20,15 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<(), F
     Ok(())
 }
 
-/// A path without a scheme is on the action's name node.
+/// A path without a scheme or authority is on the action's name node.
 fn locate(context: &Context<'_>, action: &Element, text: &str) -> Result<Uri, Cause> {
     let path = Uri::parse(text)?;
     if !path.is_absolute() {
         return Err(format!("the path [{text}] in <prepare> must be absolute").into());
     }
-    Ok(match action.child_text("name-node").filter(|_| path.scheme().is_none()) {
-        Some(name_node) => Uri::parse(&name_node)?.resolve(&path),
-        None => context.file_systems.qualify(&path),
-    })
+    let name_node = action.child_text("name-node").filter(|address| !address.is_empty());
+    let placed = name_node.map(|address| Uri::parse(&address)).transpose()?.map(|name_node| name_node.resolve(&path));
+    Ok(context.file_systems.qualify(&placed.unwrap_or(path)))
 }
 
 async fn delete(context: &Context<'_>, action: &Element, text: &str, max_matches: usize) -> Result<(), Cause> {

@@ -11,6 +11,9 @@ const USE_SETTING: &str = "oozie.use.system.libpath";
 const KEEP_SETTING: &str = "howdah.sharelib.keep";
 const STOCK_FOLDERS: [&str; 11] =
     ["oozie", "distcp", "git", "hcatalog", "hive", "hive2", "mapreduce-streaming", "pig", "spark", "spark3", "sqoop"];
+/// Every JVM has Hadoop's, and none needs Oozie's.
+const CORE_JARS: [&str; 7] =
+    ["oozie-", "hadoop-auth-", "hadoop-client", "hadoop-common-", "hadoop-hdfs", "hadoop-mapreduce-", "hadoop-yarn-"];
 const STOCK_NAMES: &str = include_str!("stock_jars.txt");
 
 pub(super) async fn additions(
@@ -40,18 +43,31 @@ pub(super) async fn additions(
     let mut added = Vec::new();
     for name in named.unwrap_or(default).split(',').map(str::trim).filter(|name| !name.is_empty()).chain(["oozie"]) {
         let files = context.list_if_present(&version.child(name)).await?;
-        let is_oozies = |file: &Status| file.uri.name().starts_with("oozie-sharelib-");
-        let has_stock = STOCK_FOLDERS.contains(&name) || files.iter().any(is_oozies);
+        let kinds = files.iter().filter_map(|file| file.uri.name().strip_prefix("oozie-sharelib-")?.split('-').next());
+        let kinds: Vec<_> = kinds.chain([name]).filter(|kind| STOCK_FOLDERS.contains(kind)).collect();
+        let (has_stock, is_supplied) = (!kinds.is_empty(), kinds.iter().any(|kind| supplies(&action.name, kind)));
         for file in files {
-            let path = format!("{name}/{}", file.uri.name());
-            let is_replaced =
-                has_stock && is_stock(file.uri.name()) && !matches(context.site.get(KEEP_SETTING), &path)?;
+            let (file_name, path) = (file.uri.name(), format!("{name}/{}", file.uri.name()));
+            let is_core = CORE_JARS.iter().any(|start| file_name.starts_with(start));
+            let is_replaced = (is_supplied && is_stock(file_name) || has_stock && is_core)
+                && !matches(context.site.get(KEEP_SETTING), &path)?;
             if !is_replaced && !matches(excluded, &path)? {
                 added.push(file);
             }
         }
     }
     Ok(added)
+}
+
+/// Whether the tool of this action type brings what came in that folder. A `java` action that asks for Hive's needs them.
+fn supplies(action_type: &str, folder: &str) -> bool {
+    match folder {
+        "oozie" => true,
+        "hive" | "hive2" | "hcatalog" => ["hive", "hive2", "spark", "spark3", "sqoop"].contains(&action_type),
+        "spark" | "spark3" => action_type.starts_with("spark"),
+        "mapreduce-streaming" => action_type == "map-reduce",
+        other => other == action_type,
+    }
 }
 
 /// The newest `lib_<time>` folder, or else the root itself, as older sharelibs are laid out.

@@ -41,7 +41,12 @@ public final class MapReduce {
         Report.write("failed", explain(job));
         System.exit(1);
       }
-      Counters.write("MAP_REDUCE", Collections.singletonList(job));
+      try {
+        Counters.write("MAP_REDUCE", Collections.singletonList(job));
+      } catch (IOException error) {
+        // The job's work is done, so it would be wrong to fail the action now, and so to have it run again.
+        System.err.println("howdah: the counters could not be read: " + Report.describe(error));
+      }
       System.exit(0);
     } catch (Throwable error) {
       Report.thrown(error);

@@ -1,16 +1,18 @@
 //! The `spark` action, and Cloudera's `spark3`.
 
+mod defaults;
 mod options;
 
-use std::fs;
+use std::{fs, path::Path};
 
-use howdah_common::{configuration::Configuration, properties, xml::Element};
+use howdah_common::{configuration::Configuration, properties, time::Timestamp, xml::Element};
 use howdah_filesystems::Uri;
 
 use super::{Context, script};
 use crate::{
     failure::Failure,
-    hadoop::distribution,
+    hadoop::{distribution, helper},
+    layout::Private,
     program::{Hadoop, Job, Program, Shipped, jvm, secrets},
 };
 
@@ -53,13 +55,22 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<(), F
     ];
     let mut arguments: Vec<_> =
         leading.into_iter().filter_map(|(option, value)| Some([option.to_owned(), value?])).flatten().collect();
-    let mut for_hadoop = Configuration::new();
+    let (mut for_hadoop, mut for_file, installed) =
+        (Configuration::new(), Configuration::new(), defaults::of_installation(&name));
     for (name, value) in submission.settings.iter() {
         job.secrets.add(secrets::in_setting(name, value));
-        match name.strip_prefix("spark.hadoop.").filter(|_| secrets::is_secret(name, value)) {
-            Some(name) => for_hadoop.set(name, value),
-            None => arguments.extend(["--conf".to_owned(), format!("{name}={value}")]),
+        match (secrets::is_secret(name, value), name.strip_prefix("spark.hadoop.")) {
+            (true, _) if installed.is_some() => for_file.set(name, value),
+            (true, Some(name)) => for_hadoop.set(name, value),
+            _ => arguments.extend(["--conf".to_owned(), format!("{name}={value}")]),
         }
+    }
+    if let Some(installed) = installed.filter(|_| !for_file.is_empty()) {
+        let mut all = read_settings(&installed)?;
+        all.extend(for_file);
+        let file =
+            job.write_private(Private::Other("spark.conf"), &properties::write(&all, Timestamp::from_millis(0)))?;
+        arguments.extend(["--properties-file".to_owned(), file]);
     }
     for ((option, _), list) in LISTS.iter().zip(&submission.lists).filter(|(_, list)| !list.is_empty()) {
         arguments.extend([(*option).to_owned(), list.join(",")]);
@@ -67,7 +78,13 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<(), F
     arguments.extend(submission.others.into_iter().chain([main]).chain(action.child_texts("arg")));
 
     let options = jvm::options(&job.configuration, action)?.into_iter().filter(|option| !option.starts_with("-Xmx"));
-    let variables = vec![job.options_variable("SPARK_SUBMIT_OPTS", &options.collect::<Vec<_>>())];
+    let mut variables = vec![job.options_variable("SPARK_SUBMIT_OPTS", &options.collect::<Vec<_>>())];
+    if !is_remote {
+        // A driver finds resources and JDBC drivers only there. Some installations make the first from the second.
+        for name in ["SPARK_DIST_CLASSPATH", "HADOOP_CLASSPATH"] {
+            variables.push((name.to_owned(), helper::extended(name, job.class_path()?, ":")));
+        }
+    }
     let hadoop = if is_on_yarn || !for_hadoop.is_empty() { Hadoop::With(for_hadoop) } else { Hadoop::Perhaps };
     job.run(&Program { name, arguments, variables, hadoop, ..Program::default() }).await?.of_tool("SparkMain")
 }
@@ -90,13 +107,13 @@ impl Submission {
             }
             words.next();
         }
+        if let Some(file) = defaults::of_site(job)? {
+            this.settings = read_settings(&file)?;
+            // They name the jars of the sharelib's Spark, and Oozie drops them too.
+            this.settings.retain(|name, _| !["spark.yarn.jar", "spark.yarn.jars"].contains(&name));
+        }
         for file in files {
-            let bytes = fs::read(job.folder().join(&file));
-            let bytes = bytes.map_err(|error| {
-                Failure::thrown(format_args!("{file} cannot be read: {error}; ship it with <file>"))
-            })?;
-            let (settings, _) = properties::read(&file, &bytes).map_err(Failure::thrown)?;
-            this.settings.extend(settings.iter().map(|(name, value)| (name, value.trim())));
+            this.settings.extend(read_settings(&job.folder().join(file))?);
         }
         this.settings
             .extend(script::oozie_settings(job, "oozie.spark").map(|(name, value)| (format!("spark.{name}"), value)));
@@ -137,6 +154,13 @@ impl Submission {
         }
         main
     }
+}
+
+fn read_settings(file: &Path) -> Result<Configuration, Failure> {
+    let name = file.to_string_lossy();
+    let bytes = fs::read(file).map_err(|error| Failure::thrown(format_args!("{name} cannot be read: {error}")))?;
+    let (settings, _) = properties::read(&name, &bytes).map_err(Failure::thrown)?;
+    Ok(settings.iter().map(|(name, value)| (name, value.trim())).collect())
 }
 
 fn items(list: &str) -> impl Iterator<Item = String> {

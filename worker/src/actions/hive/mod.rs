@@ -1,11 +1,14 @@
 //! The `hive` action. Its command line suits both Hive's own client and Beeline, which `hive` is on Cloudera.
 
+mod beeline;
+
 use howdah_common::{configuration::Configuration, xml::Element};
 use howdah_filesystems::site_files::read_site_file;
 
 use super::{Context, script};
 use crate::{
     failure::Failure,
+    hadoop::distribution::is_cache_list,
     program::{Hadoop, Job, Program, secrets::is_secret},
 };
 
@@ -33,11 +36,13 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<(), F
     if !secret.is_empty() && job.ships(METASTORE_SITE).is_none() {
         job.write(METASTORE_SITE, &Configuration::from_iter(secret).to_xml())?;
     }
-    let is_passed =
-        |name: &str| !name.starts_with("oozie.") && !NOT_FOR_HIVE.contains(&name) && !name.contains(".cache.");
-    let passed = open.into_iter().filter(|(name, _)| is_passed(name));
+    let is_passed = |name: &str| !name.starts_with("oozie.") && !NOT_FOR_HIVE.contains(&name) && !is_cache_list(name);
+    let mut passed: Vec<_> = open.into_iter().filter(|(name, _)| is_passed(name)).collect();
+    if beeline::stands_in(&job) {
+        passed = beeline::restrict(&job, passed);
+    }
     let mut arguments: Vec<_> =
-        passed.flat_map(|(name, value)| ["--hiveconf".to_owned(), format!("{name}={value}")]).collect();
+        passed.iter().flat_map(|(name, value)| ["--hiveconf".to_owned(), format!("{name}={value}")]).collect();
     arguments.extend(["-f".to_owned(), script::file(&job)?]);
     arguments.extend(script::hive_variables(&job)?);
     arguments.extend(script::arguments(&job, "Hive", &FORBIDDEN)?);
