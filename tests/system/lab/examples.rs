@@ -46,9 +46,10 @@ impl Example {
     }
 
     /// What queries in its Hive database print, with commas between the columns.
-    fn hive(&self, queries: &str) -> String {
-        let beeline = "beeline -u $LAB_HIVE_JDBC -n alice --silent=true --showHeader=false --outputformat=csv2";
-        lab::shell(&self.scratch, &format!("{beeline} -e 'USE {}; {queries}'", self.name))
+    fn hive(&self, queries: &[&str]) -> String {
+        let beeline = "beeline -n alice --silent=true --showHeader=false --outputformat=csv2";
+        let queries = queries.join("' -e '");
+        lab::shell(&self.scratch, &format!("{beeline} -u ${{LAB_HIVE_JDBC%/*}}/{} -e '{queries}'", self.name))
     }
 
     /// Its files in S3, each after its size.
@@ -96,9 +97,11 @@ fn telemetry_etl() {
     ];
     assert_eq!(example.rows("alerts"), alerts);
     // Hive answers a plain filter without a job.
-    let queries = "SELECT turbine, INPUT__FILE__NAME FROM readings WHERE gearbox_celsius IS NULL;
-        SELECT kind, INPUT__FILE__NAME FROM alerts WHERE reading > 90";
-    let (found, home) = (example.hive(queries), format!("{}/{}", lab::var("LAB_AZURE"), example.name));
+    let queries = [
+        "SELECT turbine, INPUT__FILE__NAME FROM readings WHERE gearbox_celsius IS NULL",
+        "SELECT kind, INPUT__FILE__NAME FROM alerts WHERE reading > 90",
+    ];
+    let (found, home) = (example.hive(&queries), format!("{}/{}", lab::var("LAB_AZURE"), example.name));
     assert_contains(&found, &format!("T03,{home}/data/readings/2025-03-14.csv"));
     assert_contains(&found, &format!("overheating,{home}/warehouse/alerts/"));
 }
@@ -167,7 +170,7 @@ fn click_stream() {
     assert_eq!(Vec::from_iter(jobs[0]["actions"].as_array().unwrap().iter().map(retries)), [1, 0, 0]);
     // 22:00 UTC is the next day in Amsterdam, so its two clicks are not counted.
     let partitions = ["2025-06-14/utc_hour=20", "2025-06-14/utc_hour=21", "2025-06-15/utc_hour=22"];
-    assert_eq!(example.hive("SHOW PARTITIONS clicks"), partitions.map(|it| format!("local_day={it}")).join("\n"));
+    assert_eq!(example.hive(&["SHOW PARTITIONS clicks"]), partitions.map(|it| format!("local_day={it}")).join("\n"));
     let published = example.home("published/pages-2025-06-14.csv");
     let text = lab::get(&format!("{}/webhdfs/v1{published}?op=OPEN", lab::var("LAB_NAMENODE_WEB")));
     assert_eq!(text.unwrap(), "page,clicks,visitors\n/bikes,4,2\n/,3,3\n/basket,1,1\n");
