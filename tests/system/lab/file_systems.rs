@@ -11,6 +11,7 @@ fn check_contract(scratch: &Scratch, root: &str) {
     let root = format!("{root}/{}", lab::unique_name());
     let commands = "<fs><mkdir path='${root}/made/empty'/><touchz path='${root}/made/flags/_SUCCESS'/>
         <move source='${root}/in' target='${root}/made/moved'/><delete path='${root}/made/moved/*.tmp'/>
+        <move source='${root}/parent/only' target='${root}/parent/only'/>
         <delete path='${root}/parent/only'/><delete path='${root}/absent'/></fs>";
     let facts = "${fs:isDir(concat(root, '/made/empty'))},${fs:isDir(concat(root, '/theirs'))},\
         ${fs:dirSize(concat(root, '/made/moved'))},${fs:exists(concat(root, '/made/*/a*'))},${fs:exists(concat(root, '/in'))}";

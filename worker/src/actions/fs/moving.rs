@@ -33,6 +33,10 @@ impl Commands<'_> {
         }
         for Status { uri, .. } in &sources {
             let destination = if into_folder { target.child(uri.name()) } else { target.clone() };
+            // Hadoop's clients call this a success, though its stricter call refuses it.
+            if destination == *uri {
+                continue;
+            }
             let message = format!("move, could not move [{uri}] to [{written}]");
             files.rename(uri, &destination).await.map_err(|error| refused(error, "FS008", message))?;
         }
