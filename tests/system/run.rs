@@ -49,14 +49,3 @@ fn ctrl_c_kills_the_job_and_its_processes() {
     assert!(scratch.path("cleaned").exists(), "the script had no chance to clean up");
     wait_until("the processes to end", || !is_alive(launch.script) && !is_alive(launch.launcher));
 }
-
-#[test]
-fn an_action_type_that_cannot_run_yet_says_so() {
-    let scratch = Scratch::new();
-    scratch.workflow(&["<java><main-class>org.example.Main</main-class></java>"]);
-    let job = scratch.run();
-    assert_eq!((job.status(), job.field("a", "status")), ("KILLED", "ERROR"));
-    for part in ["java", "yet"] {
-        assert_contains(job.field("a", "errorMessage"), part);
-    }
-}

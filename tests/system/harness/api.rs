@@ -61,7 +61,8 @@ impl Api {
 
     /// Asks once.
     pub fn job(&self, id: &str) -> Result<Job, String> {
-        self.call(Method::GET, &format!("job/{id}?show=info&len=1000"), String::new()).map(|job| Job::new(job, String::new()))
+        self.call(Method::GET, &format!("job/{id}?show=info&len=1000"), String::new())
+            .map(|job| Job::new(job, String::new()))
     }
 
     /// Asks through restarts and elections.

@@ -334,3 +334,35 @@ fn prepare_stays_on_the_actions_name_node() {
     app.run().assert_succeeded();
     assert_eq!(lab::status(&format!("{}/old", app.home)), None);
 }
+
+#[test]
+#[ignore = "needs the lab"]
+fn java_needs_no_hadoop_and_its_status_is_not_cut() {
+    let app = Application::new();
+    app.class(
+        "Quit",
+        r#"public class Quit { public static void main(String[] none) { System.exit(Integer.getInteger("with")); } }"#,
+    );
+    app.upload(&["<java><main-class>Quit</main-class><java-opts>-Dwith=256</java-opts></java>"]);
+    assert_eq!(app.run_with(&[("howdah.tool.hadoop", "/no/such/hadoop")]).ending("a"), "KILLED ERROR 256");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_script_from_the_command_line_runs_without_a_workflow() {
+    let app = Application::new();
+    app.write("lib/unused", "");
+    app.write("in/numbers", "7\n");
+    app.upload(&[]);
+    app.scratch.write("copy.pig", "a = LOAD '$home/in'; STORE a INTO '$home/out';");
+    let (name_node, manager) = (lab::var("LAB_NAMENODE"), lab::var("LAB_RESOURCEMANAGER"));
+    let properties = format!("fs.default.name={name_node}\nyarn.resourcemanager.address={manager}\nuser.name=alice");
+    app.scratch.write("pig.properties", format!("{properties}\noozie.libpath={name_node}{}/lib", app.home));
+    let dev = Dev::start(&app.scratch);
+    let (url, home) = (dev.api.url(), format!("home={}", app.home));
+    let mut pig =
+        app.scratch.howdah(&["pig", "-oozie", &url, "-config", "pig.properties", "-file", "copy.pig", "-P", &home]);
+    assert_eq!(pig.exit_code(), Some(0));
+    dev.api.ended(pig.stdout().trim().trim_start_matches("job: ")).assert_succeeded();
+    assert_eq!(app.lines("out"), ["7"]);
+}
