@@ -49,7 +49,9 @@ impl Example {
     fn hive(&self, queries: &[&str]) -> String {
         let beeline = "beeline -n alice --silent=true --showHeader=false --outputformat=csv2";
         let queries = queries.join("' -e '");
-        lab::shell(&self.scratch, &format!("{beeline} -u ${{LAB_HIVE_JDBC%/*}}/{} -e '{queries}'", self.name))
+        let command = format!("{beeline} -u ${{LAB_HIVE_JDBC%/*}}/{} -e '{queries}'", self.name);
+        // Even a silent Beeline may put its prompt before a row.
+        lab::shell(&self.scratch, &format!("{command} | sed 's/^0: jdbc:[^>]*> //'"))
     }
 
     /// Its files in S3, each after its size.
