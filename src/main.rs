@@ -24,7 +24,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use howdah_proto::model::OutputStream::Stdout;
 use howdah_worker::launcher;
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 
 use config::{Config, LogFormat};
 use console::Console;
@@ -141,8 +141,12 @@ fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::
 }
 
 fn start_tracing(filter: &str, format: LogFormat) -> anyhow::Result<()> {
+    // The filter would take a mistyped level for the name of a module, and then log nothing.
+    let has_levels = filter.split(',').all(|part| part.contains('=') || part.trim().parse::<LevelFilter>().is_ok());
     let filter = EnvFilter::try_new(format!("{QUIET_LIBRARIES},{filter}"))
-        .map_err(|_| anyhow::anyhow!("--log cannot be \"{filter}\"; try warn, info or debug"))?;
+        .ok()
+        .filter(|_| has_levels)
+        .ok_or_else(|| anyhow::anyhow!("--log cannot be \"{filter}\"; try warn, info or debug"))?;
     let log = tracing_subscriber::fmt().with_writer(io::stderr).with_ansi(io::stderr().is_terminal());
     // Otherwise a closed stderr is reported on stderr, which panics.
     let log = log.log_internal_errors(false).with_env_filter(filter);

@@ -15,6 +15,7 @@ use std::time::SystemTime;
 
 use anyhow::Context;
 use howdah_common::diagnostic::{Diagnostic, Severity};
+use howdah_common::secrets::Secrets;
 use howdah_common::settings::Settings;
 use howdah_common::time::{ProcessingZone, Timestamp};
 
@@ -58,6 +59,8 @@ struct Plan {
     bundle: Option<jobs::BundleHeader>,
     forecasts: Vec<Forecast>,
     findings: Vec<Diagnostic>,
+    /// Expressions may have copied them anywhere.
+    secrets: Secrets,
 }
 
 pub fn run(args: Args, settings: &Settings) -> anyhow::Result<ExitCode> {
@@ -74,13 +77,17 @@ pub fn run(args: Args, settings: &Settings) -> anyhow::Result<ExitCode> {
 impl Plan {
     fn of(args: &Args, settings: &Settings, now: Timestamp) -> anyhow::Result<Self> {
         let window = Window { from: earliest(&args.from, settings.processing_zone, now)?, count: args.count as usize };
-        let Jobs { bundle, coordinators, mut findings } = match Application::load(&args.path, &args.define) {
-            Ok(application) => Jobs::read(&application, settings),
+        let application = match Application::load(&args.path, &args.define) {
+            Ok(application) => application,
             Err(problems) => return Ok(Self { findings: Vec::from_iter(problems), ..Self::default() }),
         };
+        let Jobs { bundle, coordinators, mut findings } = Jobs::read(&application, settings);
+        let own = coordinators.iter().flat_map(|job| job.properties.iter());
+        let secrets = Secrets::among(application.properties.iter().chain(own));
         let forecasts: Vec<_> = coordinators.into_iter().map(|job| Forecast::of(job, window)).collect();
         findings.extend(forecasts.iter().filter_map(|forecast| forecast.fault.clone()));
-        Ok(Self { bundle, forecasts, findings: findings.into_iter().map(files::with_plain_path).collect() })
+        findings.iter_mut().for_each(|finding| secrets.hide(&mut finding.message));
+        Ok(Self { bundle, forecasts, findings: findings.into_iter().map(files::with_plain_path).collect(), secrets })
     }
 
     fn is_accepted(&self) -> bool {

@@ -13,9 +13,11 @@ const ECHO_WINDOW: Duration = Duration::from_millis(500);
 pub struct Stop(Vec<Signal>);
 
 impl Stop {
-    /// SIGINT and SIGTERM. SIGHUP is left alone, so that `nohup` works.
+    /// SIGINT, SIGTERM, and the SIGHUP of a terminal that closes, unless `nohup` has it ignored.
     pub fn listen() -> io::Result<Self> {
-        Ok(Self(vec![signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+        let hangup = Some(SignalKind::hangup()).filter(|kind| !is_ignored(*kind));
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
+        kinds.map(signal).collect::<io::Result<_>>().map(Self)
     }
 
     pub async fn requested(&mut self) {
@@ -28,4 +30,10 @@ impl Stop {
         while tokio::time::timeout_at(echoes_end, self.requested()).await.is_ok() {}
         self.requested().await;
     }
+}
+
+fn is_ignored(kind: SignalKind) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_none_or(|mask| mask & (1 << (kind.as_raw_value() - 1)) != 0)
 }

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::names;
-use crate::xml::{Element, Node};
+use crate::xml::{Element, Node, escape_text};
 
 /// Stands in for a secret's value.
 pub const MASK: &str = "**MASKED**";
 /// These count anywhere in a name.
 const SECRET_PARTS: [&str; 5] = ["password", "passwd", "passphrase", "secret", "account.key"];
 /// These count only as its end, since `passes` and `tokenizer` are no secrets.
-const SECRET_ENDINGS: [&str; 4] = ["pass", "pwd", "token", "sig"];
+const SECRET_ENDINGS: [&str; 6] = ["pass", "pwd", "dbpass", "dbpwd", "token", "sig"];
 /// A name that ends in `key` needs one of these too. Most keys in a pipeline are those of tables.
 const KEY_KINDS: [&str; 12] =
     ["access", "account", "api", "auth", "client", "crypt", "licen", "private", "sas", "shared", "signing", "storage"];
@@ -49,13 +49,14 @@ fn names_secret(name: &str, value: &str) -> bool {
     !ends_in(&HARMLESS_ENDINGS) && (has_any(&SECRET_PARTS) || is_key || has_ending)
 }
 
-/// Where a text has `password=VALUE`, `--password VALUE` or `scheme://user:VALUE@`. They are in order, and apart.
+/// Where a text has `password=VALUE`, `--password VALUE`, `"password": "VALUE"` or a URL's password. They are in order,
+/// and apart.
 fn spans(text: &str) -> Vec<Range<usize>> {
     let (mut found, mut done) = (Vec::new(), 0);
     for (at, sign) in text.match_indices(['=', ' ', '\n', ':']) {
         let span = match sign {
             _ if at < done => None,
-            ":" => login_password(text, at),
+            ":" => login_password(text, at).or_else(|| oracle_password(text, at)).or_else(|| json_value(text, at)),
             _ => named_value(text, at, sign != "="),
         };
         if let Some(span) = span.filter(|span| !span.is_empty()) {
@@ -70,6 +71,21 @@ fn login_password(text: &str, at: usize) -> Option<Range<usize>> {
     let authority = text[at..].strip_prefix("://")?.split(['/', ' ', '\n', ';', '?']).next()?;
     let (login, _) = authority.rsplit_once('@')?;
     Some(at + 3 + login.find(':')? + 1..at + 3 + login.len())
+}
+
+/// `jdbc:oracle:thin:user/VALUE@host`
+fn oracle_password(text: &str, at: usize) -> Option<Range<usize>> {
+    let is_driver = ["oracle:thin", "oracle:oci"].iter().any(|driver| text[..at].ends_with(driver));
+    let (login, _) = is_driver.then(|| text[at..].split([' ', '\n']).next())??.rsplit_once('@')?;
+    Some(at + login.find('/')? + 1..at + login.len())
+}
+
+fn json_value(text: &str, at: usize) -> Option<Range<usize>> {
+    let before = text[..at].strip_suffix('"')?;
+    let name = &before[before.len() - before.bytes().rev().take(MAX_NAME_BYTES).position(|byte| byte == b'"')?..];
+    let value = text[at + 1..].trim_start().strip_prefix('"')?;
+    let (start, length) = (text.len() - value.len(), value.find('"')?);
+    names_secret(name, &value[..length]).then_some(start..start + length)
 }
 
 fn named_value(text: &str, at: usize, must_be_flag: bool) -> Option<Range<usize>> {
@@ -106,9 +122,15 @@ impl Secrets {
     }
 
     fn add(&mut self, secret: &str) {
-        let is_new = || self.sought.len() < MAX_SOUGHT_SECRETS && !self.sought.iter().any(|known| known == secret);
-        if secret.len() >= MIN_SOUGHT_BYTES && !MASK.contains(secret) && is_new() {
-            self.sought.insert(self.sought.partition_point(|known| known.len() >= secret.len()), secret.to_owned());
+        if secret.len() < MIN_SOUGHT_BYTES || MASK.contains(secret) {
+            return;
+        }
+        // As it is, in XML, and as `urlEncode` puts it into a URL.
+        let encoded = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        for copy in [secret.to_owned(), escape_text(secret), encoded] {
+            if self.sought.len() < MAX_SOUGHT_SECRETS && !self.sought.contains(&copy) {
+                self.sought.insert(self.sought.partition_point(|known| known.len() >= copy.len()), copy);
+            }
         }
     }
 
@@ -204,11 +226,15 @@ mod tests {
 
     #[test]
     fn only_the_secret_part_of_a_text_is_hidden() {
-        let secrets = Secrets::among([("db.password", "s3cr3t-é"), ("pwd", "hive")]);
+        let secrets = Secrets::among([("db.password", "s3cr3t-é"), ("pwd", "hive"), ("DBPASS", "a&b<c@d")]);
         for (text, expected) in [
             ("jdbc:hive2://h/d;user=ann;Password=x;ssl=true", "jdbc:hive2://h/d;user=ann;Password=#;ssl=true"),
             ("postgres://ann:p@ss@db:5432/é", "postgres://ann:#@db:5432/é"),
             ("import --password 'a b' --table t", "import --password '#' --table t"),
+            ("jdbc:oracle:thin:scott/tiger@//db:1521/x", "jdbc:oracle:thin:scott/#@//db:1521/x"),
+            ("jdbc:oracle:thin:@//db:1521/x", "jdbc:oracle:thin:@//db:1521/x"),
+            (r#"{"user": "é", "password": "x y"}"#, r##"{"user": "é", "password": "#"}"##),
+            ("a&amp;b&lt;c@d a%26b%3Cc%40d", "# #"),
             ("login with s3cr3t-é failed", "login with # failed"),
             ("wasb://box@shop:443/a?b=c, the password is wrong", "wasb://box@shop:443/a?b=c, the password is wrong"),
             ("--password ${pw} é= token=", "--password ${pw} é= token="),

@@ -229,6 +229,8 @@ impl Refused {
                 message: format!("Could not authenticate, {remedy}"),
             };
         }
+        let lacks_prefix = code.is_none() && status == StatusCode::NOT_FOUND && !reply.url().path().contains("/oozie/");
+        let summary = summary.or(lacks_prefix.then(|| "Not Found; a server's URL usually ends in /oozie".to_owned()));
         // The header has only as much of the message as fits on one line of ASCII.
         let body: Option<Value> = reply.bytes().await.ok().and_then(|body| serde_json::from_slice(&body).ok());
         let message = body.and_then(|body| Some(body["errorMessage"].as_str()?.to_owned())).or(summary);

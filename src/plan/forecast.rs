@@ -2,7 +2,7 @@
 
 use howdah_common::coordinator::{Foreseen, Occasion, Slot};
 use howdah_common::diagnostic::Diagnostic;
-use howdah_common::secrets::{MASK, is_secret};
+use howdah_common::secrets::{MASK, Secrets};
 use howdah_common::time::Timestamp;
 
 use super::jobs::{Job, NO_ID};
@@ -70,8 +70,9 @@ fn make(job: &Job, number: u64, time: Timestamp, previous: Option<Timestamp>) ->
         Occasion { job_id: NO_ID, number, nominal: time, created: time, properties, processing: *processing };
     let made = coordinator.materialise(&occasion)?;
     coordinator.sla_of(&occasion, &made.data)?;
+    let secrets = Secrets::among(properties.iter());
     let masked = |(name, value): (String, Foreseen)| match &value {
-        Foreseen::Value(text) | Foreseen::Unresolved(text) if is_secret(&name, text) => {
+        Foreseen::Value(text) | Foreseen::Unresolved(text) if secrets.value(&name, text) != *text => {
             (name, Foreseen::Value(MASK.to_owned()))
         }
         _ => (name, value),

@@ -8,6 +8,20 @@ use super::forecast::{Forecast, PlannedSlot};
 use crate::check::finding_json;
 
 pub fn plan(plan: &Plan) -> Value {
+    let mut json = unmasked(plan);
+    let mut pending = vec![&mut json];
+    while let Some(next) = pending.pop() {
+        match next {
+            Value::String(text) => plan.secrets.hide(text),
+            Value::Array(items) => pending.extend(items),
+            Value::Object(members) => pending.extend(members.values_mut()),
+            _ => {}
+        }
+    }
+    json
+}
+
+fn unmasked(plan: &Plan) -> Value {
     let bundle = plan.bundle.as_ref();
     json!({
         "accepted": plan.is_accepted(),

@@ -159,3 +159,27 @@ fn a_slot_that_cannot_be_made_ends_the_plan() {
     "#]],
     );
 }
+
+#[test]
+fn a_copy_of_a_secret_is_masked_in_properties_paths_and_findings() {
+    let datasets = HOURS.replace("/logs", "/${key}");
+    let inputs = "<input-events><data-in name='in' dataset='hours'><instance>${coord:current(0)}</instance></data-in></input-events>";
+    let definition = coordinator(DAILY, &format!("{datasets}{inputs}"), &[("login", "ann ${key}")]);
+    let secret = "-n 1 -D db.password=s3cret-word -D key=${db.password}";
+    check(&[("coordinator.xml", &definition)], secret, expect![[r#"
+        Coordinator c: every 1 day by the clock of Europe/Paris
+          90 slots from 2025-01-01T05:00Z until before 2025-04-01T00:00Z
+          Runs file://DIR/flow, 1 at a time, FIFO
+          A slot waits up to 2 hours for its inputs
+
+        Slot 88  2025-03-29T05:00Z  Sat 2025-03-29 06:00 CET
+          input     in     /**MASKED**/0329/05/_SUCCESS
+          property  login  **MASKED**
+
+        2 more slots of c; see --count and --from
+    "#]]);
+    let refused = coordinator(DAILY, "<controls><timeout>${key}</timeout></controls>", &[]);
+    check(&[("coordinator.xml", &refused)], secret, expect![[r#"
+        DIR/coordinator.xml:2:11: E1003 timeout cannot be "**MASKED**": it is not a whole number; correct the attribute that the message names
+    "#]]);
+}

@@ -16,6 +16,10 @@ const KEPT_AT_EACH_END: usize = 2;
 type Row<'a> = (&'static str, &'a str, Vec<String>);
 
 pub fn plan(plan: &Plan) -> String {
+    plan.secrets.text(&unmasked(plan)).into_owned()
+}
+
+fn unmasked(plan: &Plan) -> String {
     let bundle = plan.bundle.iter().map(|bundle| {
         let kick_off = bundle.kick_off.map(|time| format!(", which kicks off at {}", utc(time))).unwrap_or_default();
         format!("Bundle {}{kick_off}\n", bundle.name)

@@ -49,3 +49,24 @@ fn ctrl_c_kills_the_job_and_its_processes() {
     assert!(scratch.path("cleaned").exists(), "the script had no chance to clean up");
     wait_until("the processes to end", || !is_alive(launch.script) && !is_alive(launch.launcher));
 }
+
+#[test]
+fn a_terminal_that_closes_kills_the_job_too() {
+    let scratch = Scratch::with_script("launched; await never");
+    // The tests themselves may run under `nohup`.
+    let mut command = std::process::Command::new("env");
+    command.args(["--default-signal=HUP", env!("CARGO_BIN_EXE_howdah"), "run"]).arg(scratch.path("app"));
+    let mut run = crate::harness::Process::spawn(&scratch, command.env_clear().env("TMPDIR", scratch.path("")));
+    let launch = scratch.first_launch();
+    run.signal(Signal::SIGHUP);
+    assert_eq!(run.exit_code(), Some(1));
+    wait_until("the script to end", || !is_alive(launch.script));
+}
+
+#[test]
+fn a_mistyped_log_level_is_refused() {
+    let scratch = Scratch::with_script("true");
+    let mut run = scratch.howdah(&["run", "app", "--log", "inf"]);
+    assert_eq!(run.exit_code(), Some(2));
+    assert_contains(&run.stderr(), "try warn, info or debug");
+}

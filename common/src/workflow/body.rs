@@ -37,7 +37,10 @@ impl Body {
             };
             class.fault(
                 code,
-                format!("the XML is broken after evaluation, since functions' results are not escaped: {error}"),
+                format!(
+                    "the node's XML is broken once its expressions are replaced, at {error}; a function's result is \
+                     not escaped, nor is a quote or control character in a property"
+                ),
             )
         })
     }

@@ -88,7 +88,7 @@ impl Graph {
         walk
     }
 
-    fn unknown_target(&self, node: &Node, target: &str) -> Diagnostic {
+    pub fn unknown_target(&self, node: &Node, target: &str) -> Diagnostic {
         let message = format!("{} continues to \"{}\", which does not exist", node.label(), excerpt(target));
         let others =
             self.nodes.iter().filter(|other| !matches!(other.kind, NodeKind::Start { .. }) && other.name != node.name);

@@ -6,7 +6,7 @@ use super::node::{Action, Node};
 use super::sla;
 use crate::code::Code;
 use crate::configuration::Configuration;
-use crate::diagnostic::{Diagnostic, MAX_REPORTED_PROBLEMS, Position, excerpt};
+use crate::diagnostic::{Diagnostic, MAX_REPORTED_PROBLEMS, Position, Severity, excerpt};
 use crate::el::{self, Template};
 use crate::parameters;
 use crate::settings::{RetryPolicy, Settings};
@@ -32,8 +32,17 @@ impl Definition {
             let unreachable = (walk.problems.is_empty() && !walk.reached(node)).then(|| {
                 warning(node.position, format!("nothing leads to {}", node.label()), "lead to it, or remove it")
             });
+            // Oozie follows transitions from the start, so it meets these only once something leads here.
+            let unknown = node.targets().into_iter().filter(|name| !name.is_empty() && self.node(name).is_none());
+            let dangling: Vec<_> =
+                unknown.filter(|_| !walk.reached(node)).map(|name| self.graph.unknown_target(node, name)).collect();
+            let dangling = dangling.into_iter().map(|problem| Diagnostic { severity: Severity::Warning, ..problem });
             let of_action = node.action().map(|action| self.action_warnings(node, action, settings));
-            unreachable.into_iter().chain(expression_warnings(job, node)).chain(of_action.into_iter().flatten())
+            unreachable
+                .into_iter()
+                .chain(dangling)
+                .chain(expression_warnings(job, node))
+                .chain(of_action.into_iter().flatten())
         });
         findings.extend(self.parameter_warnings().chain(node_warnings).take(MAX_REPORTED_PROBLEMS));
         findings.into_iter().map(|finding| finding.in_file(file)).collect()
@@ -86,12 +95,25 @@ fn submission_fault(text: &str) -> Option<Diagnostic> {
 
 fn expression_warnings(job: Job<'_>, node: &Node) -> Vec<Diagnostic> {
     let text = job.print(node, Element::to_template);
+    let check =
+        |text: &str| Template::parse(text).and_then(|template| template.check_calls::<el::Workflow<'_>>()).err();
     let checked =
         Template::parse(&text).and_then(|template| template.check_calls::<el::Workflow<'_>>().map(|()| template));
     match checked {
-        Err(error) => {
-            let message = format!("{} will fail when it is reached: {error}", node.label());
-            vec![warning(node.position, message, "correct the expression, or write \\${ for a plain ${")]
+        Err(first) => {
+            // Evaluation stops at one fault of the whole text. Each element by itself shows them all, with their lines.
+            let elements = node.action().into_iter().flat_map(|action| action.body.descendants());
+            let leaves = elements.filter(|element| element.elements().next().is_none());
+            let mut faults: Vec<_> =
+                leaves.filter_map(|leaf| Some((leaf.position, check(&leaf.to_template())?))).collect();
+            if faults.is_empty() {
+                faults.push((node.position, first));
+            }
+            let warn = |(position, error)| {
+                let message = format!("{} will fail when it is reached: {error}", node.label());
+                warning(position, message, "correct the expression, or write \\${ for a plain ${")
+            };
+            faults.into_iter().map(warn).collect()
         }
         Ok(template) => {
             let distinct: indexmap::IndexSet<_> = template.surprises::<el::Workflow<'_>>().collect();

@@ -126,3 +126,17 @@ fn a_review_warns_about_what_oozie_accepts() {
         f:4:1: warning: W0002 decision "d" will fail when it is reached: cannot parse ${1 &gt; 0}: in XML, <, > and && must be written lt, gt and and; correct the expression, or write \${ for a plain ${
     "#]].assert_eq(&findings.iter().map(|finding| format!("{finding}\n")).collect::<String>());
 }
+
+#[test]
+fn a_review_goes_on_past_a_fault() {
+    let lost = "<action name='lost'><fs>\n<mkdir path='${a +}'/>\n<mkdir path='${wf:confg(1)}'/></fs>\
+                <ok to='ende'/><error to='end'/></action>";
+    let text = workflow("", &format!("{}\n{lost}", action("", "<fs/>")));
+    let findings = Definition::parse("f", &text).unwrap().review("f", &Settings::default());
+    expect![[r#"
+        f:4:1: warning: W0002 nothing leads to action "lost"; lead to it, or remove it
+        f:4:1: warning: E0708 action "lost" continues to "ende", which does not exist; did you mean "end"?
+        f:5:1: warning: W0002 action "lost" will fail when it is reached: cannot parse ${a +}: a value is missing at the end; correct the expression, or write \${ for a plain ${
+        f:6:1: warning: W0002 action "lost" will fail when it is reached: there is no function wf:confg here (did you mean wf:conf?); correct the expression, or write \${ for a plain ${
+    "#]].assert_eq(&findings.iter().map(|finding| format!("{finding}\n")).collect::<String>());
+}
