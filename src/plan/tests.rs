@@ -166,7 +166,10 @@ fn a_copy_of_a_secret_is_masked_in_properties_paths_and_findings() {
     let inputs = "<input-events><data-in name='in' dataset='hours'><instance>${coord:current(0)}</instance></data-in></input-events>";
     let definition = coordinator(DAILY, &format!("{datasets}{inputs}"), &[("login", "ann ${key}")]);
     let secret = "-n 1 -D db.password=s3cret-word -D key=${db.password}";
-    check(&[("coordinator.xml", &definition)], secret, expect![[r#"
+    check(
+        &[("coordinator.xml", &definition)],
+        secret,
+        expect![[r#"
         Coordinator c: every 1 day by the clock of Europe/Paris
           90 slots from 2025-01-01T05:00Z until before 2025-04-01T00:00Z
           Runs file://DIR/flow, 1 at a time, FIFO
@@ -177,9 +180,14 @@ fn a_copy_of_a_secret_is_masked_in_properties_paths_and_findings() {
           property  login  **MASKED**
 
         2 more slots of c; see --count and --from
-    "#]]);
+    "#]],
+    );
     let refused = coordinator(DAILY, "<controls><timeout>${key}</timeout></controls>", &[]);
-    check(&[("coordinator.xml", &refused)], secret, expect![[r#"
+    check(
+        &[("coordinator.xml", &refused)],
+        secret,
+        expect![[r#"
         DIR/coordinator.xml:2:11: E1003 timeout cannot be "**MASKED**": it is not a whole number; correct the attribute that the message names
-    "#]]);
+    "#]],
+    );
 }
