@@ -119,7 +119,7 @@ impl Pair {
         })
         .await?;
         let dialled = master.clone();
-        let worker = Worker::start(howdah_worker::Options {
+        let worker = worker::start(howdah_worker::Options {
             masters: vec![address.to_owned()],
             dial: Arc::new(move |_| dialled.channel()),
             data: data.join("worker"),

@@ -10,6 +10,7 @@ mod logs;
 mod master;
 mod oozie;
 mod plan;
+mod predecessor;
 mod run;
 #[cfg(test)]
 mod sdk_tests;

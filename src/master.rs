@@ -1,6 +1,7 @@
 //! `howdah master`: one member of a cluster.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,6 +10,7 @@ use howdah_master::{Master, Options};
 use tokio::net::TcpListener;
 
 use crate::config::{Config, required};
+use crate::predecessor;
 use crate::signals::Stop;
 
 /// Run one master of a cluster
@@ -49,7 +51,8 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
 }
 
 pub async fn listen(address: &str) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} (see --listen)"))
+    let bound = predecessor::outwait(|| TcpListener::bind(address), |error| error.kind() == ErrorKind::AddrInUse);
+    bound.await.with_context(|| format!("cannot listen on {address} (see --listen)"))
 }
 
 /// Serves until `stop` or a fault, and shuts the master down.

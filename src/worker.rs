@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::bail;
-use howdah_worker::{Options, Worker};
+use howdah_worker::{Options, StartError, Worker};
 
 use crate::config::{Config, required};
 use crate::master::check_address;
+use crate::predecessor;
 use crate::signals::Stop;
 
 /// Actions mostly wait for a cluster, so the number of cores is no guide.
@@ -71,11 +72,15 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let data = required("data", args.data.or(config.data))?;
     let mut stop = Stop::listen()?;
     let dial = howdah_worker::dial_tcp();
-    let worker = Worker::start(Options { masters, dial, data, slots, site, launcher: launcher() }).await?;
+    let worker = start(Options { masters, dial, data, slots, site, launcher: launcher() }).await?;
     stop.requested().await;
     worker.shutdown().await;
     tracing::info!("the worker has stopped; its running actions go on");
     Ok(ExitCode::SUCCESS)
+}
+
+pub async fn start(options: Options) -> Result<Worker, StartError> {
+    predecessor::outwait(|| Worker::start(options.clone()), |error| matches!(error, StartError::InUse(_))).await
 }
 
 /// This very program, even after an upgrade has replaced its file.

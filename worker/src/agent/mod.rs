@@ -32,6 +32,7 @@ use crate::{Dial, hadoop::files::JavaFiles, layout::Layout};
 /// Bounds the launchers of `fs` actions, and apart from them those of `email` actions, which take no slot.
 const MAX_UNSLOTTED_ATTEMPTS: usize = 32;
 
+#[derive(Clone)]
 pub struct Options {
     /// The address of each master, as `dial` takes it.
     pub masters: Vec<String>,
