@@ -75,9 +75,11 @@ async fn follow(raft: &Raft, peers: &Peers, leadership: &watch::Sender<Leadershi
 
 fn leadership_of(metrics: &RaftMetrics<Types>, peers: &Peers, lease: Duration) -> Leadership {
     let has_majority = peers.is_alone() || metrics.last_quorum_acked.is_some_and(|at| Instant::elapsed(&*at) < lease);
+    // With pre-votes, a follower that can win no election goes on naming its last leader. By this time it has tried.
+    let is_led = peers.heard_leader_within(2 * lease);
     match (metrics.state, metrics.current_leader) {
         (ServerState::Leader, _) if has_majority => Leadership::Leading { term: metrics.current_term },
-        (ServerState::Follower | ServerState::Learner, Some(id)) if id != metrics.id => {
+        (ServerState::Follower | ServerState::Learner, Some(id)) if is_led && id != metrics.id => {
             peers.address(id).map_or(Leadership::Unknown, |address| Leadership::Following { id, address })
         }
         _ => Leadership::Unknown,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
@@ -16,7 +16,7 @@ use openraft::raft::{
     VoteRequest, VoteResponse,
 };
 use openraft::{BasicNode, RaftNetworkFactory};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Request, Response, Status};
@@ -41,6 +41,8 @@ pub(super) struct Peers {
     own_id: u64,
     group: String,
     others: BTreeMap<u64, Peer>,
+    /// When a leader last sent this master a heartbeat or entries.
+    leader_heard: watch::Sender<Option<Instant>>,
 }
 
 struct Peer {
@@ -71,11 +73,20 @@ impl Peers {
             own_id,
             group: list_ids(addresses.keys().copied()),
             others: others.collect::<Result<_, StartError>>()?,
+            leader_heard: watch::Sender::new(None),
         })
     }
 
     pub fn is_alone(&self) -> bool {
         self.others.is_empty()
+    }
+
+    pub fn hear_leader(&self) {
+        self.leader_heard.send_replace(Some(Instant::now()));
+    }
+
+    pub fn heard_leader_within(&self, span: Duration) -> bool {
+        self.leader_heard.borrow().is_some_and(|at| at.elapsed() < span)
     }
 
     pub fn address(&self, id: u64) -> Option<String> {

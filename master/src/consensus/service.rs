@@ -66,9 +66,10 @@ impl raft_server::Raft for Service {
     type AppendStream = BoxStream<pb::AppendReply>;
 
     async fn append(&self, request: Request<Streaming<pb::AppendRequest>>) -> Reply<Self::AppendStream> {
-        let fault = self.0.store.fault().clone();
+        let (fault, peers) = (self.0.store.fault().clone(), self.0.peers.clone());
         let requests = self.admit(request)?.scan((), move |(), request| {
-            future::ready(request.ok().and_then(|request| fault.note(wire::decode_append(request)).ok()))
+            let request = request.ok().inspect(|_| peers.hear_leader());
+            future::ready(request.and_then(|request| fault.note(wire::decode_append(request)).ok()))
         });
         // An idle stream would otherwise keep a stopped master's server, and its data folder, from closing.
         let consensus = self.0.clone();

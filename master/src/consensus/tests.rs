@@ -209,6 +209,21 @@ async fn a_leader_without_a_majority_gives_up_its_commit_and_its_reads() {
 }
 
 #[tokio::test]
+async fn a_follower_that_is_left_alone_names_no_leader_until_there_is_one_again() {
+    let mut group = Group::started(3).await;
+    let (leader, _) = group.leader().await;
+    let survivor = leader % 3 + 1;
+    let other = survivor % 3 + 1;
+    let mut known = group.master(survivor).leadership();
+    patiently(known.wait_for(|now| *now != Leadership::Unknown)).await.unwrap();
+    group.crash(other).await;
+    group.crash(leader).await;
+    patiently(known.wait_for(|now| *now == Leadership::Unknown)).await.unwrap();
+    group.start(other).await;
+    patiently(known.wait_for(|now| *now != Leadership::Unknown)).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_master_that_is_behind_the_log_or_wiped_is_sent_the_store() {
     let mut group = Group::started(3).await;
     group.write("gone", Some("soon")).await;
