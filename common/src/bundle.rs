@@ -66,7 +66,7 @@ pub fn review(file: &str, root: &Element, settings: &Settings) -> Vec<Diagnostic
     let mut errors: Vec<_> = parameters::unnamed(&Parameter::all_of(root)).collect();
     for element in root.descendants() {
         let texts = element.attributes.iter().map(|attribute| attribute.value.clone()).chain([element.text()]);
-        let faults = texts.filter_map(|text| el::Template::parse(&text).and_then(|it| it.check_calls::<Scope>()).err());
+        let faults = texts.filter_map(|text| el::Template::checked::<Scope>(&text).err());
         errors.extend(faults.map(|fault| fault.diagnostic(Code::E1004).at(element.position)));
     }
     errors.extend(repeated_names(root));

@@ -118,6 +118,13 @@ impl<'a> Template<'a> {
         parser::template(text).map(Self)
     }
 
+    /// Parses text, and checks its calls against the functions of `C`.
+    pub fn checked<C: Context>(text: &'a str) -> Result<Self, Error> {
+        let template = Self::parse(text)?;
+        template.check_calls::<C>()?;
+        Ok(template)
+    }
+
     /// Refuses unknown prefixed functions and wrong numbers of arguments, even in branches that would not run.
     pub fn check_calls<C: Context>(&self) -> Result<(), Error> {
         self.expressions().try_for_each(|expression| match expression {

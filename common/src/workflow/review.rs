@@ -89,23 +89,18 @@ impl Definition {
 
 /// Why text that is evaluated at submission, where there are no functions, would fail for any properties.
 fn submission_fault(text: &str) -> Option<Diagnostic> {
-    let checked = Template::parse(text).and_then(|template| template.check_calls::<el::Properties<'_>>());
-    Some(checked.err()?.diagnostic(Code::E0803))
+    Some(Template::checked::<el::Properties<'_>>(text).err()?.diagnostic(Code::E0803))
 }
 
 fn expression_warnings(job: Job<'_>, node: &Node) -> Vec<Diagnostic> {
     let text = job.print(node, Element::to_template);
-    let check =
-        |text: &str| Template::parse(text).and_then(|template| template.check_calls::<el::Workflow<'_>>()).err();
-    let checked =
-        Template::parse(&text).and_then(|template| template.check_calls::<el::Workflow<'_>>().map(|()| template));
-    match checked {
+    match Template::checked::<el::Workflow<'_>>(&text) {
         Err(first) => {
             // Evaluation stops at one fault of the whole text. Each element by itself shows them all, with their lines.
             let elements = node.action().into_iter().flat_map(|action| action.body.descendants());
             let leaves = elements.filter(|element| element.elements().next().is_none());
-            let mut faults: Vec<_> =
-                leaves.filter_map(|leaf| Some((leaf.position, check(&leaf.to_template())?))).collect();
+            let fault = |leaf: &Element| Template::checked::<el::Workflow<'_>>(&leaf.to_template()).err();
+            let mut faults: Vec<_> = leaves.filter_map(|leaf| Some((leaf.position, fault(leaf)?))).collect();
             if faults.is_empty() {
                 faults.push((node.position, first));
             }
