@@ -43,9 +43,10 @@ impl Forecast {
         let ended_before = window.from.filter(|_| passed >= total && total > 0);
         let from = window.from.filter(|_| ended_before.is_none()).unwrap_or(job.coordinator.header.start);
         let mut previous = schedule.last_before(from).map(|(_, time)| time);
+        let secrets = Secrets::among(job.properties.iter());
         let (mut forecast, mut instances) = (Self { job, total, ended_before, slots: Vec::new(), fault: None }, 0);
         for (number, time) in schedule.slots_from(from).take_while(|(number, _)| *number <= total).take(window.count) {
-            match make(&forecast.job, number, time, previous.replace(time)) {
+            match make(&forecast.job, &secrets, number, time, previous.replace(time)) {
                 Ok(slot) => {
                     instances += slot.made.data.inputs.iter().map(|(_, uris)| uris.len()).sum::<usize>();
                     forecast.slots.push(slot);
@@ -64,13 +65,18 @@ impl Forecast {
     }
 }
 
-fn make(job: &Job, number: u64, time: Timestamp, previous: Option<Timestamp>) -> Result<PlannedSlot, Diagnostic> {
+fn make(
+    job: &Job,
+    secrets: &Secrets,
+    number: u64,
+    time: Timestamp,
+    previous: Option<Timestamp>,
+) -> Result<PlannedSlot, Diagnostic> {
     let Job { coordinator, properties, processing, .. } = job;
     let occasion =
         Occasion { job_id: NO_ID, number, nominal: time, created: time, properties, processing: *processing };
     let made = coordinator.materialise(&occasion)?;
     coordinator.sla_of(&occasion, &made.data)?;
-    let secrets = Secrets::among(properties.iter());
     let masked = |(name, value): (String, Foreseen)| match &value {
         Foreseen::Value(text) | Foreseen::Unresolved(text) if secrets.value(&name, text) != *text => {
             (name, Foreseen::Value(MASK.to_owned()))
