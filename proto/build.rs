@@ -6,9 +6,10 @@ use protox::prost::Message;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=howdah");
-    let files = ["model", "api", "worker", "raft", "record"].map(|name| format!("howdah/{name}.proto"));
+    let names = ["model", "api", "cluster", "worker", "archive", "raft", "record"];
+    let files = names.map(|name| format!("howdah/{name}.proto"));
     tonic_prost_build::configure().bytes(".").compile_fds(protox::compile(files, ["."])?)?;
-    let api = protox::compile(["howdah/api.proto"], ["."])?;
+    let api = protox::compile(["howdah/api.proto", "howdah/cluster.proto"], ["."])?;
     std::fs::write(Path::new(&std::env::var("OUT_DIR")?).join("api.descriptors"), api.encode_to_vec())?;
     Ok(())
 }

@@ -48,6 +48,12 @@ pub struct Config {
     pub masters: Option<Vec<String>>,
     pub slots: Option<NonZeroU32>,
     pub run_as: Option<RunAs>,
+    pub name: Option<String>,
+    pub labels: Option<Vec<String>>,
+    pub memory_mb: Option<u64>,
+    pub log_archive: Option<String>,
+    pub grace_seconds: Option<NonZeroU32>,
+    pub max_cluster_version: Option<NonZeroU32>,
     pub oozie: Option<String>,
     pub log: Option<String>,
     pub log_format: Option<LogFormat>,
@@ -59,6 +65,9 @@ pub struct Site {
     pub properties: Configuration,
     pub settings: Settings,
 }
+
+/// The name of a site property, and the value that a flag gives it.
+pub type SiteFlag = (&'static str, Option<String>);
 
 impl Config {
     pub fn load(flags: Shared) -> anyhow::Result<Self> {
@@ -76,18 +85,19 @@ impl Config {
     }
 
     pub fn site(&self) -> anyhow::Result<Site> {
-        let Some(path) = &self.oozie_site else {
-            return Ok(Site { properties: Configuration::new(), settings: Settings::default() });
-        };
-        let name = path.display().to_string();
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
-        let (mut properties, warning) = Configuration::from_xml(&name, &bytes)?;
-        // The relative folders in Oozie's settings start beside this file.
-        let folder = std::path::absolute(path)?.with_file_name("");
-        properties.set_default(site_files::CONFIGURATION_FOLDER, folder.to_string_lossy());
-        warning.inspect(|warning| tracing::warn!("{warning}"));
-        let settings =
-            Settings::from_site(&properties).map_err(|problems| problems.map(|problem| problem.in_file(&name)))?;
+        self.site_with([])
+    }
+
+    /// `flags` name site properties, and beat the file's if they have a value.
+    pub fn site_with(&self, flags: impl IntoIterator<Item = SiteFlag>) -> anyhow::Result<Site> {
+        let mut properties = self.oozie_site.as_deref().map(read_site).transpose()?.unwrap_or_default();
+        for (name, value) in flags.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+            properties.set(name, value);
+        }
+        let settings = Settings::from_site(&properties).map_err(|problems| match &self.oozie_site {
+            Some(path) => problems.map(|problem| problem.in_file(&path.display().to_string())),
+            None => problems,
+        })?;
         Ok(Site { properties, settings })
     }
 
@@ -102,6 +112,17 @@ impl Config {
         let beside = |relative: PathBuf| path.parent().unwrap_or(path).join(relative);
         Ok(Self { data: file.data.map(beside), oozie_site: file.oozie_site.map(beside), ..file })
     }
+}
+
+fn read_site(path: &Path) -> anyhow::Result<Configuration> {
+    let name = path.display().to_string();
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+    let (mut properties, warning) = Configuration::from_xml(&name, &bytes)?;
+    // The relative folders in Oozie's settings start beside this file.
+    let folder = std::path::absolute(path)?.with_file_name("");
+    properties.set_default(site_files::CONFIGURATION_FOLDER, folder.to_string_lossy());
+    warning.inspect(|warning| tracing::warn!("{warning}"));
+    Ok(properties)
 }
 
 /// The setting `name`, which has no default.

@@ -41,10 +41,15 @@ pub struct Args {
     data: Option<PathBuf>,
     #[command(flatten)]
     slots: Slots,
+    #[command(flatten)]
+    profile: worker::Profile,
+    #[command(flatten)]
+    policy: master::Policy,
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let (site, slots) = (config.site()?, args.slots.or_configured(&config));
+    let flags = args.profile.or_configured(&config).into_iter().chain(args.policy.or_configured(&config));
+    let (site, slots) = (config.site_with(flags)?, args.slots.or_configured(&config));
     let mut stop = Stop::listen()?;
     let listener = master::listen(args.listen.or(config.listen).as_deref().unwrap_or(DEFAULT_ADDRESS)).await?;
     let address = listener.local_addr()?.to_string();

@@ -1,6 +1,7 @@
 //! The `howdah` command line: picks a command, and turns its ending into an exit code.
 
 mod check;
+mod cluster;
 mod completions;
 mod config;
 mod console;
@@ -69,6 +70,7 @@ Examples:
     Dev(dev::Args),
     Master(master::Args),
     Worker(worker::Args),
+    Cluster(cluster::Args),
     Logs(logs::Args),
     Completions(completions::Args),
 }
@@ -124,6 +126,7 @@ fn execute(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Dev(args) => block_on(dev::run(args, config)),
         Command::Master(args) => block_on(master::run(args, config)),
         Command::Worker(args) => block_on(worker::run(args, config)),
+        Command::Cluster(args) => block_on(cluster::run(args, config)),
         Command::Logs(args) => block_on(logs::run(args, config)),
         Command::Completions(args) => block_on(async {
             let console = Console::default();

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
+use howdah_common::settings::names;
 use howdah_master::{Master, Options};
 use tokio::net::TcpListener;
 
-use crate::config::{Config, required};
+use crate::config::{Config, SiteFlag, required};
 use crate::predecessor;
 use crate::signals::Stop;
 
@@ -35,10 +37,37 @@ pub struct Args {
     /// Every master, this one included, as the others and the workers reach it
     #[arg(long, env = "HOWDAH_PEERS", value_name = "N=ADDR,...", value_delimiter = ',')]
     peers: Option<Vec<String>>,
+    #[command(flatten)]
+    policy: Policy,
+    /// Keep the cluster's version from rising above this, so that an upgrade can be taken back
+    #[arg(long, env = "HOWDAH_MAX_CLUSTER_VERSION", value_name = "N")]
+    max_cluster_version: Option<NonZeroU32>,
+}
+
+/// What should be the same on every master.
+#[derive(clap::Args)]
+pub struct Policy {
+    /// Where the output of finished actions is kept [default: on two masters' disks]
+    #[arg(long, env = "HOWDAH_LOG_ARCHIVE", value_name = "URI")]
+    log_archive: Option<String>,
+    /// How long a worker may be silent before its actions count as stranded [default: 600]
+    #[arg(long, env = "HOWDAH_GRACE_SECONDS", value_name = "N")]
+    grace_seconds: Option<NonZeroU32>,
+}
+
+impl Policy {
+    pub fn or_configured(self, config: &Config) -> [SiteFlag; 2] {
+        [
+            (names::LOG_ARCHIVE, self.log_archive.or(config.log_archive.clone())),
+            (names::GRACE_SECONDS, self.grace_seconds.or(config.grace_seconds).map(|seconds| seconds.to_string())),
+        ]
+    }
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let settings = config.site()?.settings;
+    let max_version = args.max_cluster_version.or(config.max_cluster_version).map(|version| version.to_string());
+    let flags = args.policy.or_configured(&config).into_iter().chain([(names::MAX_CLUSTER_VERSION, max_version)]);
+    let settings = config.site_with(flags)?.settings;
     let id = required("id", args.id.or(config.id))?;
     let address = required("listen", args.listen.or(config.listen))?;
     let data = required("data", args.data.or(config.data))?;
@@ -79,7 +108,7 @@ pub async fn serve(master: &Master, listener: TcpListener, stop: impl Future<Out
     Ok(ExitCode::FAILURE)
 }
 
-fn parse_peers(entries: &[String]) -> anyhow::Result<BTreeMap<u64, String>> {
+pub fn parse_peers(entries: &[String]) -> anyhow::Result<BTreeMap<u64, String>> {
     let mut peers = BTreeMap::new();
     for entry in entries {
         let parsed = entry.split_once('=').and_then(|(id, address)| Some((id.trim().parse().ok()?, address.trim())));

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::bail;
+use howdah_common::settings::names;
 use howdah_worker::{Options, StartError, Worker};
 
-use crate::config::{Config, required};
+use crate::config::{Config, SiteFlag, required};
 use crate::master::check_address;
 use crate::predecessor;
 use crate::signals::Stop;
@@ -32,6 +33,8 @@ pub struct Args {
     data: Option<PathBuf>,
     #[command(flatten)]
     slots: Slots,
+    #[command(flatten)]
+    profile: Profile,
     /// Whose account the actions run under [default: self]
     #[arg(long, env = "HOWDAH_RUN_AS", value_name = "WHO")]
     run_as: Option<RunAs>,
@@ -50,6 +53,30 @@ impl Slots {
     }
 }
 
+/// What a worker tells the masters of itself.
+#[derive(clap::Args)]
+pub struct Profile {
+    /// What operators call this worker [default: the host's name]
+    #[arg(long, env = "HOWDAH_NAME", value_name = "NAME")]
+    name: Option<String>,
+    /// What actions can ask for in howdah.action.labels
+    #[arg(long, env = "HOWDAH_LABELS", value_name = "LABEL,...", value_delimiter = ',')]
+    labels: Option<Vec<String>>,
+    /// What the oozie.launcher.memory.mb of its running actions may add up to [default: no limit]
+    #[arg(long, env = "HOWDAH_MEMORY_MB", value_name = "N")]
+    memory_mb: Option<u64>,
+}
+
+impl Profile {
+    pub fn or_configured(self, config: &Config) -> [SiteFlag; 3] {
+        [
+            (names::WORKER_NAME, self.name.or(config.name.clone())),
+            (names::WORKER_LABELS, self.labels.or(config.labels.clone()).map(|labels| labels.join(","))),
+            (names::WORKER_MEMORY_MB, self.memory_mb.or(config.memory_mb).map(|megabytes| megabytes.to_string())),
+        ]
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RunAs {
@@ -62,7 +89,8 @@ pub enum RunAs {
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let (site, slots) = (config.site()?.properties, args.slots.or_configured(&config));
+    let site = config.site_with(args.profile.or_configured(&config))?.properties;
+    let slots = args.slots.or_configured(&config);
     if args.run_as.or(config.run_as) == Some(RunAs::Submitter) {
         bail!("--run-as submitter is not available yet. With --run-as self, actions run under the worker's account");
     }

@@ -8,9 +8,19 @@ use crate::configuration::{Configuration, DEFAULT_MAX_SUBSTITUTIONS};
 use crate::coordinator::CoordinatorSettings;
 use crate::diagnostic::{Diagnostic, Diagnostics, excerpt};
 use crate::hadoop::Clusters;
-use crate::names;
 use crate::text::trim;
 use crate::time::ProcessingZone;
+
+/// The site properties that flags of `howdah` set.
+pub mod names {
+    pub const WORKER_NAME: &str = "howdah.worker.name";
+    /// With commas between them.
+    pub const WORKER_LABELS: &str = "howdah.worker.labels";
+    pub const WORKER_MEMORY_MB: &str = "howdah.worker.memory.mb";
+    pub const GRACE_SECONDS: &str = "howdah.worker.grace.seconds";
+    pub const LOG_ARCHIVE: &str = "howdah.log.archive";
+    pub const MAX_CLUSTER_VERSION: &str = "howdah.cluster.version.max";
+}
 
 /// Followed by the element's name of an action type of the site's own. The value is its executable.
 pub const SITE_ACTION_PREFIX: &str = "howdah.action.type.";
@@ -139,7 +149,7 @@ impl<'a> Reader<'a> {
     fn new(site: &'a Configuration) -> Self {
         let mut variables = site.clone();
         // Sites write `oozie-${user.name}`, which Oozie takes from its JVM.
-        variables.set_default(names::USER, "howdah");
+        variables.set_default(crate::names::USER, "howdah");
         Self { site, variables, problems: Vec::new() }
     }
 

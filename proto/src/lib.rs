@@ -16,10 +16,13 @@ mod generated {
             }
         )*};
     }
-    packages!(api, model, raft, record, worker);
+    packages!(api, archive, cluster, model, raft, record, worker);
 }
 
-pub use generated::{api::v1 as api, model::v1 as model, raft::v1 as raft, record::v1 as record, worker::v1 as worker};
+pub use generated::{
+    api::v1 as api, archive::v1 as archive, cluster::v1 as cluster, model::v1 as model, raft::v1 as raft,
+    record::v1 as record, worker::v1 as worker,
+};
 
 /// The largest gRPC message that any part of Howdah sends or accepts. It has room for the largest definition.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;

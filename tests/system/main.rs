@@ -2,12 +2,15 @@
 
 #![allow(clippy::unwrap_used, reason = "a harness that cannot set a test up should fail that test")]
 
+mod archive;
 mod cli;
 mod clients;
 mod cluster;
+mod deploy;
 mod dev;
 mod email;
 mod example;
+mod faults;
 mod fs;
 mod harness;
 mod lab;
@@ -20,3 +23,4 @@ mod schedules_run;
 mod sdk;
 mod shell;
 mod tools;
+mod workers;

@@ -28,7 +28,7 @@ pub fn join(turn: &mut Turn, fleet: &mut Fleet, session: SessionId, hello: &work
     WORKERS.put(turn.records, &hello.worker_id, &member.record);
 
     let kill = |id: &String| Message::Kill(worker::Kill { attempt_id: id.clone() });
-    let mut orders = vec![Message::Welcome(worker::Welcome { heartbeat_ms: HEARTBEAT_MS })];
+    let mut orders = vec![Message::Welcome(worker::Welcome { heartbeat_ms: HEARTBEAT_MS, ..Default::default() })];
     orders.extend(hello.attempt_ids.iter().filter(|id| !member.held.contains_key(*id)).map(kill));
     let listed: HashSet<&String> = hello.attempt_ids.iter().collect();
     for id in member.held.keys().cloned().collect::<Vec<_>>() {

@@ -106,6 +106,10 @@ impl raft_server::Raft for Service {
         Ok(Response::new(pb::TransferReply {}))
     }
 
+    async fn greet(&self, _: Request<pb::GreetRequest>) -> Reply<pb::Greeting> {
+        Err(Status::unimplemented("this master gives no greeting"))
+    }
+
     async fn read_index(&self, request: Request<pb::ReadIndexRequest>) -> Reply<pb::ReadIndexReply> {
         self.admit(request)?;
         Ok(Response::new(pb::ReadIndexReply { index: self.0.own_read_index().await.map_err(unavailable)? }))

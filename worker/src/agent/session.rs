@@ -118,6 +118,7 @@ fn hello(agent: &Agent) -> Hello {
         action_types: tools::action_types(&agent.site),
         assignment_version: ASSIGNMENT_VERSION,
         attempt_ids: agent.attempts.ids(),
+        ..Default::default()
     }
 }
 

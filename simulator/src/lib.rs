@@ -1,0 +1,1 @@
+//! A seeded simulator of Howdah's engine, leader and workers.

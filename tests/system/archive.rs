@@ -1,0 +1,1 @@
+//! Actions' output after their worker is gone.

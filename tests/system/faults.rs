@@ -1,0 +1,1 @@
+//! Damaged disks and cut networks.

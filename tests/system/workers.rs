@@ -1,0 +1,1 @@
+//! Which worker gets an action, and what happens when it falls silent.
