@@ -57,6 +57,8 @@ pub(crate) enum Work {
     WorkerJoined(SessionId, worker::Hello),
     WorkerLeft(SessionId),
     Report(SessionId, worker::Report),
+    Condition(SessionId, worker::Condition),
+    RaiseVersion(u32),
     Notified(record::Notification, Result<(), String>),
 }
 

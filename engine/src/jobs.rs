@@ -8,11 +8,11 @@ use howdah_common::time::Timestamp;
 use howdah_proto::model::{self, Event, JobStatus, Property, event};
 use howdah_proto::record::{self, cluster::Count, job::Detail};
 
-use crate::machine::CLUSTER_VERSION;
 use crate::records::{
     CHILDREN, CLUSTER, ENDINGS, EVENTS, EXTERNAL_IDS, JOBS, LISTINGS, LIVE_JOBS, Snapshot, StorageFault,
 };
 use crate::turn::{Outcome, Turn};
+use crate::version::FIRST_VERSION;
 
 pub fn kind_of(job: &str) -> JobKind {
     JobId::from(job).kind()
@@ -45,7 +45,7 @@ fn id_from(cluster: &record::Cluster, turn: &Turn, kind: JobKind) -> JobId {
 
 /// The cluster's record, ready to number a job.
 pub fn numbering(turn: &Turn) -> Outcome<record::Cluster> {
-    let fresh = || record::Cluster { version: CLUSTER_VERSION, id_stamp: turn.now.millis(), ..Default::default() };
+    let fresh = || record::Cluster { version: FIRST_VERSION, id_stamp: turn.now.millis(), ..Default::default() };
     let mut cluster = CLUSTER.get(turn.records, ())?.unwrap_or_else(fresh);
     if cluster.id_counter > MAX_JOB_COUNTER {
         // Later than the old stamp even if the clock has gone back, or ids would repeat.

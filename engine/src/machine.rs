@@ -17,11 +17,10 @@ use crate::fleet::{self, Fleet};
 use crate::messages::{Decision, Effect, Input, Rejection, Request};
 use crate::records::{CLUSTER, Draft, LIVE_JOBS, NOTIFICATIONS, OPEN_SLAS, Snapshot, StorageFault};
 use crate::turn::{Outbox, Outcome, Stop, Turn};
+use crate::version::check_version;
 use crate::watches::Awaited;
 use crate::{tasks, workflow};
 
-/// The newest set of records, fields and RPCs that this build knows.
-pub const CLUSTER_VERSION: u32 = 1;
 /// Deciding pauses once this much waits to be committed, so that no Raft entry grows without bound.
 const MAX_DECISION_BYTES: usize = 1 << 20;
 /// Raft refuses a larger entry, and would do so again under each new leader.
@@ -44,18 +43,6 @@ pub struct Engine {
     /// Safe mode, as it was when [`Self::work`] last looked.
     launches_nothing: bool,
     pub(crate) turns_per_call: usize,
-}
-
-/// Fails if a newer release has started to use records that this one does not know.
-pub fn check_version(records: &dyn Snapshot) -> Result<(), StorageFault> {
-    match CLUSTER.get(records, ())? {
-        Some(cluster) if cluster.version > CLUSTER_VERSION => Err(StorageFault(format!(
-            "the cluster's records are at version {}, and this release knows only version {CLUSTER_VERSION}; \
-             run a newer release",
-            cluster.version
-        ))),
-        _ => Ok(()),
-    }
 }
 
 impl Engine {
@@ -106,6 +93,8 @@ impl Engine {
             Input::WorkerJoined(session, hello) => Work::WorkerJoined(session, hello),
             Input::WorkerLeft(session) => Work::WorkerLeft(session),
             Input::Report(session, report) => Work::Report(session, report),
+            Input::Condition(session, condition) => Work::Condition(session, condition),
+            Input::RaiseVersion(version) => Work::RaiseVersion(version),
             Input::Notified(notification, result) => Work::Notified(notification, result),
         };
         self.agenda.push(work);

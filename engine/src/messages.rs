@@ -24,6 +24,9 @@ pub enum Input {
     WorkerJoined(SessionId, worker::Hello),
     WorkerLeft(SessionId),
     Report(SessionId, worker::Report),
+    Condition(SessionId, worker::Condition),
+    /// Every master supports this cluster version. It never lowers the stored one.
+    RaiseVersion(u32),
     Answer(AskId, Answer),
     /// The notification was delivered, or given up for this cause.
     Notified(record::Notification, Result<(), String>),

@@ -185,7 +185,7 @@ fn code_for_absence(kind: JobKind, operation: &Operation) -> Code {
 }
 
 fn administer(turn: &mut Turn, request: &api::AdministerRequest) -> Outcome<api::AdministerReply> {
-    match request.operation.ok_or_else(unknown_operation)? {
+    match request.operation.clone().ok_or_else(unknown_operation)? {
         administer_request::Operation::SetMode(mode) => {
             let mode = SystemMode::try_from(mode).map_err(|_| unknown_operation())?;
             CLUSTER.put(turn.records, (), &record::Cluster { mode: mode.into(), ..jobs::numbering(turn)? });
@@ -199,6 +199,7 @@ fn administer(turn: &mut Turn, request: &api::AdministerRequest) -> Outcome<api:
                 trims_slots: old_slots,
             })));
         }
+        _ => return Err(unknown_operation().into()),
     }
-    Ok(api::AdministerReply {})
+    Ok(api::AdministerReply::default())
 }

@@ -5,7 +5,9 @@ use howdah_common::id::JobKind;
 
 use crate::agenda::{Task, Work};
 use crate::fleet::{self, Fleet};
+use crate::records::CLUSTER;
 use crate::turn::{Outcome, Turn};
+use crate::version::CLUSTER_VERSION;
 use crate::{bundle, coordinator, jobs, notifications, requests, retention, sla, workflow};
 
 pub fn run(turn: &mut Turn, fleet: &mut Fleet, work: &Work) -> Outcome {
@@ -15,8 +17,19 @@ pub fn run(turn: &mut Turn, fleet: &mut Fleet, work: &Work) -> Outcome {
         Work::WorkerJoined(session, hello) => fleet::join(turn, fleet, *session, hello),
         Work::WorkerLeft(session) => fleet::leave(turn, fleet, *session),
         Work::Report(session, report) => fleet::take_report(turn, fleet, *session, report),
+        Work::Condition(session, condition) => fleet::note_condition(turn, fleet, *session, condition),
+        Work::RaiseVersion(version) => raise_version(turn, *version),
         Work::Notified(notification, result) => notifications::settle(turn, notification, result),
     }
+}
+
+fn raise_version(turn: &mut Turn, version: u32) -> Outcome {
+    let (mut cluster, version) = (jobs::numbering(turn)?, version.min(CLUSTER_VERSION));
+    if version > cluster.version {
+        cluster.version = version;
+        CLUSTER.put(turn.records, (), &cluster);
+    }
+    Ok(())
 }
 
 fn run_task(turn: &mut Turn, task: &Task) -> Outcome {

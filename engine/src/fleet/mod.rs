@@ -12,7 +12,7 @@ use howdah_proto::worker::leader_message::Message;
 use howdah_proto::{record, worker};
 
 pub(crate) use self::attempts::{assign, queue, requeue, take_report, withdraw};
-pub(crate) use self::sessions::{join, leave};
+pub(crate) use self::sessions::{join, leave, note_condition};
 use crate::messages::{Effect, SessionId};
 use crate::records::{ATTEMPTS, Draft, Order, StorageFault, WORKERS};
 

@@ -9,6 +9,7 @@ use super::Fleet;
 use crate::messages::{Effect, SessionId};
 use crate::records::{ATTEMPTS, WORKERS};
 use crate::turn::{Outcome, Turn};
+use crate::version::{FLEET_VERSION, cluster_version};
 
 pub fn join(turn: &mut Turn, fleet: &mut Fleet, session: SessionId, hello: &worker::Hello) -> Outcome {
     let member = fleet.members.entry(hello.worker_id.clone()).or_default();
@@ -23,7 +24,7 @@ pub fn join(turn: &mut Turn, fleet: &mut Fleet, session: SessionId, hello: &work
         labels: hello.labels.clone(),
         action_types: hello.action_types.clone(),
         assignment_version: hello.assignment_version,
-        silent_since: None,
+        ..Default::default()
     };
     WORKERS.put(turn.records, &hello.worker_id, &member.record);
 
@@ -53,6 +54,16 @@ pub fn leave(turn: &mut Turn, fleet: &mut Fleet, session: SessionId) -> Outcome 
     if let Some(member) = fleet.sessions.remove(&session).and_then(|id| fleet.members.get_mut(&id)) {
         member.session = None;
         member.record.silent_since = Some(turn.now.millis());
+        WORKERS.put(turn.records, &member.record.id, &member.record);
+    }
+    Ok(())
+}
+
+pub fn note_condition(turn: &mut Turn, fleet: &mut Fleet, session: SessionId, said: &worker::Condition) -> Outcome {
+    if let Some(member) = fleet.sessions.get(&session).and_then(|id| fleet.members.get_mut(id))
+        && cluster_version(turn.records)? >= FLEET_VERSION
+    {
+        member.record.trouble.clone_from(&said.trouble);
         WORKERS.put(turn.records, &member.record.id, &member.record);
     }
     Ok(())

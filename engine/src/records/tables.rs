@@ -54,3 +54,5 @@ pub const SLAS: Table<record::Sla> = Table::new(b'L');
 pub const OPEN_SLAS: Table<record::JobRef> = Table::new(b'D');
 /// By sequence number.
 pub const SLA_EVENTS: Table<model::SlaEvent> = Table::new(b'V');
+/// Version 2. By job id.
+pub const DOUBTS: Table<record::Doubt> = Table::new(b'H');

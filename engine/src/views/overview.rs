@@ -28,6 +28,9 @@ impl Reading<'_> {
             slots: it.slots,
             slots_used: 0,
             silent_since: it.silent_since,
+            labels: it.labels,
+            trouble: it.trouble,
+            ..Default::default()
         });
         let secrets = Secrets::among(self.settings.site.iter());
         let settings = self.settings.site.iter().map(|(name, value)| Property::new(name, secrets.value(name, value)));

@@ -1,0 +1,131 @@
+//! One leadership: inputs go to the engine, its decisions go to Raft, and only then do their effects start.
+//!
+//! One commit is under way at a time. What is decided meanwhile goes into the next, so batches grow with the load
+//! and an idle leader never waits to fill one. The master and the simulator each drive it through a [`Driver`].
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use howdah_common::settings::Settings;
+use howdah_common::time::Timestamp;
+use howdah_proto::raft::Batch;
+use howdah_proto::worker::{Hello, leader_message};
+
+use crate::{Effect, Engine, Input, Rejection, Reply, Request, SessionId, Snapshot, StorageFault, Ticket};
+
+/// Whether a committed entry that was made in `entry_term` may be applied to a store at `revision`.
+///
+/// A master that lost office and won it back could otherwise commit what it decided on stale records.
+pub fn is_current(batch: &Batch, entry_term: u64, revision: u64) -> bool {
+    batch.term == entry_term && batch.revision == revision
+}
+
+/// The way out of an office. A client or worker that has gone away learns the outcome when it asks again.
+pub trait Driver {
+    /// Where one request's reply goes.
+    type Client;
+    /// Where one session's orders go. Dropping it ends the session.
+    type Worker;
+
+    /// Once the batch is applied, call [`Office::committed`]. After any other outcome, drop the office.
+    fn propose(&mut self, batch: Batch);
+    fn reply(&mut self, client: Self::Client, reply: Result<Reply, Rejection>);
+    fn tell(&mut self, worker: &Self::Worker, order: leader_message::Message);
+    /// Gets every effect that is neither a reply nor an order.
+    fn start(&mut self, effect: Effect);
+}
+
+pub struct Office<D: Driver> {
+    pub driver: D,
+    term: u64,
+    revision: u64,
+    engine: Engine,
+    /// The effects of the batch that has been proposed.
+    withheld: Option<Vec<Effect>>,
+    last_ticket: u64,
+    clients: HashMap<Ticket, D::Client>,
+    sessions: HashMap<SessionId, D::Worker>,
+}
+
+impl<D: Driver> Office<D> {
+    /// `committed` is the store at `revision`, and must hold everything that earlier leaders committed.
+    pub fn take(
+        driver: D,
+        term: u64,
+        (committed, revision): (Box<dyn Snapshot>, u64),
+        settings: Arc<Settings>,
+        now: Timestamp,
+    ) -> Result<Self, StorageFault> {
+        let engine = Engine::take_office(committed, settings, now)?;
+        let (clients, sessions) = Default::default();
+        Ok(Self { driver, term, revision, engine, withheld: None, last_ticket: 0, clients, sessions })
+    }
+
+    pub fn request(&mut self, request: Request, client: D::Client, now: Timestamp) {
+        self.last_ticket += 1;
+        self.clients.insert(Ticket(self.last_ticket), client);
+        self.engine.accept(Input::Request(Ticket(self.last_ticket), request), now);
+    }
+
+    pub fn join(&mut self, session: SessionId, hello: Hello, worker: D::Worker, now: Timestamp) {
+        self.sessions.insert(session, worker);
+        self.engine.accept(Input::WorkerJoined(session, hello), now);
+    }
+
+    pub fn accept(&mut self, input: Input, now: Timestamp) {
+        if let Input::WorkerLeft(session) = &input {
+            self.sessions.remove(session);
+        }
+        self.engine.accept(input, now);
+    }
+
+    /// Decides a bounded amount, and proposes it unless a commit is under way. Call it after each of the other calls,
+    /// while [`Self::has_work`], and at [`Self::next_timer`].
+    pub fn work(&mut self, now: Timestamp) -> Result<(), StorageFault> {
+        self.engine.work(now)?;
+        for ask in self.engine.take_asks() {
+            self.driver.start(Effect::Ask(ask));
+        }
+        // A decision without changes is committed too: that proves to its replies that this master still leads.
+        if self.withheld.is_none()
+            && let Some(decision) = self.engine.seal()
+        {
+            self.withheld = Some(decision.effects);
+            self.driver.propose(Batch { term: self.term, revision: self.revision, changes: decision.changes });
+        }
+        Ok(())
+    }
+
+    /// `committed` holds the batch that was proposed last.
+    pub fn committed(&mut self, committed: Box<dyn Snapshot>) {
+        for effect in self.withheld.take().unwrap_or_default() {
+            self.start(effect);
+        }
+        self.revision += 1;
+        self.engine.committed(committed);
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.engine.has_work()
+    }
+
+    pub fn next_timer(&self) -> Option<Timestamp> {
+        self.engine.next_timer()
+    }
+
+    fn start(&mut self, effect: Effect) {
+        match effect {
+            Effect::Reply(ticket, reply) => {
+                if let Some(client) = self.clients.remove(&ticket) {
+                    self.driver.reply(client, reply);
+                }
+            }
+            Effect::Tell(session, order) => {
+                if let Some(worker) = self.sessions.get(&session) {
+                    self.driver.tell(worker, *order);
+                }
+            }
+            effect => self.driver.start(effect),
+        }
+    }
+}
