@@ -1,155 +1,135 @@
-//! One attempt, from its assignment to its outcome: a slot, a launcher, the synced intent, and only then the launch.
+//! Lends the agent's journal, launchers and processes to the rules of `howdah_custody`, which carry out each attempt.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{borrow::Borrow, io, sync::Arc, time::Duration};
 
-use howdah_proto::worker::{Assignment, Outcome, outcome::Ending};
+use howdah_custody::{Attempts, Host, Lane, LastWords, Mishap, Signal, journal::Entry};
+use howdah_proto::worker::{Assignment, Outcome};
 use nix::{
-    sys::signal::{Signal, kill},
+    sys::signal::{SIGKILL, kill},
     unistd::Pid,
 };
-use tokio::time::timeout;
+use tokio::sync::Semaphore;
 
-use super::{Agent, attempts::KillRequest, cleanup, journal::Intent, launchers::Launcher, recovery};
+use super::{Agent, cleanup, launchers::Launcher, recovery, settling};
 use crate::{failure::Failure, layout::Key, processes::Processes, protocol::KILL_ATTEMPT};
 
-/// How long a launcher has to obey a kill before it is killed itself.
-const KILL_LIMIT: Duration = Duration::from_secs(10);
-/// An outcome that the leader has not taken by then is synced here, so that a power cut does not lose it.
-const UNSYNCED_OUTCOME_LIMIT: Duration = Duration::from_secs(1);
-
-pub(super) struct Attempt {
-    pub agent: Arc<Agent>,
-    pub id: String,
-    pub key: Key,
-    pub kill: KillRequest,
-}
+#[derive(Clone)]
+pub(super) struct Machine(pub Arc<Agent>);
 
 /// Starts an assignment, unless the worker holds it already.
 pub(super) fn assign(agent: &Arc<Agent>, assignment: Assignment) {
-    if let Some(attempt) = Attempt::hold(agent, &assignment.attempt_id) {
-        agent.spawn(attempt.run(assignment));
+    if let Some(task) = howdah_custody::assign(&Machine(Arc::clone(agent)), assignment) {
+        agent.spawn(task);
     }
 }
 
-pub(super) fn release(agent: &Agent, attempt_id: String) {
-    if agent.attempts.release(&Key::of(&attempt_id)) {
-        agent.journal.forget(attempt_id);
-    }
+pub(super) fn release(agent: &Arc<Agent>, attempt_id: String) {
+    howdah_custody::release(&Machine(Arc::clone(agent)), &attempt_id);
 }
 
-impl Attempt {
-    pub fn hold(agent: &Arc<Agent>, id: &str) -> Option<Self> {
-        let key = Key::of(id);
-        let kill = agent.attempts.hold(&key, id)?;
-        Some(Self { agent: Arc::clone(agent), id: id.to_owned(), key, kill })
+impl Host for Machine {
+    type Key = Key;
+    type Launcher = Launcher;
+
+    fn key(attempt_id: &str) -> Key {
+        Key::of(attempt_id)
     }
 
-    async fn run(mut self, assignment: Assignment) {
-        let agent = Arc::clone(&self.agent);
-        let turns = match assignment.action_type.as_str() {
-            _ if assignment.takes_slot => &agent.slots,
-            "email" => &agent.mail_turns,
-            _ => &agent.file_turns,
-        };
-        let turn = tokio::select! {
-            turn = turns.acquire() => Some(turn),
-            () = self.kill.arrival() => None,
-        };
-        match self.launcher().await {
-            Ok(launcher) => self.run_on(launcher, &assignment).await,
-            Err(failure) => self.end(failure.into()),
-        }
-        drop((turn, assignment));
-        self.tidy().await;
+    fn attempts(&self) -> &Attempts {
+        &self.0.attempts
     }
 
-    async fn launcher(&self) -> Result<Launcher, Failure> {
-        if self.kill.has_arrived() {
-            return Err(Failure::killed());
-        }
-        self.agent.launchers.take().await.map_err(|error| Failure::local("start a launcher", &error))
-    }
-
-    async fn run_on(&mut self, mut launcher: Launcher, assignment: &Assignment) {
-        let outcome = self.launch(&mut launcher, assignment).await;
-        // After any other ending it may have a signal pending, or a thread still at work on this attempt.
-        if outcome.ending() == Ending::Succeeded && !self.kill.has_arrived() {
-            self.agent.journal.end(&self.id, &outcome);
-            self.agent.launchers.put_back(launcher);
-            self.agent.attempts.end(&self.key, outcome);
-        } else {
-            let file = launcher.end().await;
-            self.end(self.settle(outcome).await);
-            cleanup::remove_launcher_files(&self.agent, vec![file]);
+    fn turns(&self, lane: Lane) -> &Semaphore {
+        match lane {
+            Lane::Slots => &self.0.slots,
+            Lane::Mail => &self.0.mail_turns,
+            Lane::Files => &self.0.file_turns,
         }
     }
 
-    async fn launch(&mut self, launcher: &mut Launcher, assignment: &Assignment) -> Outcome {
-        let intent = Intent {
-            launcher: launcher.name.clone(),
-            pid: launcher.pid.as_raw(),
-            boot_id: self.agent.boot_id.clone(),
-            takes_slot: assignment.takes_slot,
-        };
-        // Sync before launching: a crash in between would leave a process that we have no record of,
-        // and the re-sent assignment would start it again.
-        if let Err(error) = self.agent.journal.intend(&self.id, intent.clone()).await {
-            return Failure::local("write its journal", &error).into();
-        }
-        let pid = launcher.pid;
-        if let Ok(outcome) = self.supervise(pid, launcher.run(assignment)).await {
-            return outcome;
-        }
-        // The launcher is not reaped yet, so its id still names its own session.
-        let _ = kill(pid, Signal::SIGKILL);
-        match recovery::recorded(&self.agent, &self.id, &intent) {
-            recovery::Recorded::Ended(outcome) => outcome,
-            _ => self.abandon(Some(pid), "its launcher was killed").await,
-        }
+    fn boot_id(&self) -> &str {
+        &self.0.boot_id
     }
 
-    /// Waits for a living launcher, and passes a kill on to it.
-    pub async fn supervise<T>(&mut self, launcher: Pid, ending: impl Future<Output = T>) -> T {
-        let mut ending = pin!(ending);
-        tokio::select! {
-            biased;
-            ended = &mut ending => return ended,
-            () = self.kill.arrival() => {}
-        }
-        let _ = kill(launcher, KILL_ATTEMPT);
-        if let Ok(ended) = timeout(KILL_LIMIT, &mut ending).await {
-            return ended;
-        }
-        let _ = kill(launcher, Signal::SIGKILL);
-        ending.await
+    async fn sleep(&self, time: Duration) {
+        tokio::time::sleep(time).await;
     }
 
-    /// Ends what a dead launcher left running, since the error transition must not run beside the action.
-    pub async fn abandon(&self, session: Option<Pid>, cause: &str) -> Outcome {
-        let processes = Processes { work_folder: self.agent.layout.work_folder(&self.key), session };
+    fn outdate_hello(&self) {
+        self.0.hello_outdated.notify_one();
+    }
+
+    fn append(&self, entry: Entry) {
+        self.0.journal.append(entry);
+    }
+
+    async fn sync(&self, entry: Option<Entry>) -> io::Result<()> {
+        self.0.journal.sync_with(entry).await
+    }
+
+    async fn take_launcher(&self) -> io::Result<Launcher> {
+        self.0.launchers.take().await
+    }
+
+    fn identify(launcher: &Launcher) -> (&str, i32) {
+        (&launcher.name, launcher.pid.as_raw())
+    }
+
+    async fn run(&self, launcher: &mut Launcher, assignment: &Assignment) -> io::Result<Outcome> {
+        launcher.run(assignment).await
+    }
+
+    fn put_back(&self, launcher: Launcher) {
+        self.0.launchers.put_back(launcher);
+    }
+
+    async fn end_launcher(&self, launcher: Launcher) {
+        launcher.end().await;
+    }
+
+    fn signal(&self, pid: i32, signal: Signal) {
+        // It may have ended already.
+        let _ = kill(Pid::from_raw(pid), if signal == Signal::KillAttempt { KILL_ATTEMPT } else { SIGKILL });
+    }
+
+    fn watch_launcher(&self, name: &str) -> Option<impl Future<Output = ()>> {
+        recovery::locked(&self.0.layout.launcher(name)).map(recovery::unlocked)
+    }
+
+    fn last_words(&self, launcher: &str) -> Option<LastWords> {
+        recovery::last_words(&self.0.layout.launcher(launcher))
+    }
+
+    fn discard_launcher(&self, name: &str) {
+        cleanup::remove_launcher_files(&self.0, vec![self.0.layout.launcher(name)]);
+    }
+
+    async fn kill_processes(&self, key: &Key, session: Option<i32>) {
+        let processes = Processes { work_folder: self.0.layout.work_folder(key), session: session.map(Pid::from_raw) };
         let _ = tokio::task::spawn_blocking(move || processes.kill()).await;
-        if self.kill.has_arrived() {
-            return Failure::killed().into();
-        }
-        tracing::warn!(attempt = self.id, "an attempt is lost: {cause}");
-        Failure::lost(cause).into()
     }
 
-    /// The journal comes first, or the release could be written before the outcome.
-    pub fn end(&self, outcome: Outcome) {
-        self.agent.journal.end(&self.id, &outcome);
-        self.agent.attempts.end(&self.key, outcome);
+    async fn settle(&self, attempt_id: &str, outcome: Outcome) -> Outcome {
+        settling::settle(&self.0, attempt_id, outcome).await
     }
 
-    /// The work that follows the report, and so is off the step's path.
-    pub async fn tidy(self) {
-        if let Some(mut progress) = self.agent.attempts.progress(&self.key) {
-            let released = progress.wait_for(|_| false);
-            if timeout(UNSYNCED_OUTCOME_LIMIT, released).await.is_err() {
-                // The journal logs a failure, and the outcome is still in memory.
-                let _ = self.agent.journal.sync().await;
+    fn describe(&self, attempt_id: &str, mishap: Mishap) -> Outcome {
+        match mishap {
+            Mishap::Killed => Failure::killed().into(),
+            Mishap::Local(doing, error) => Failure::local(doing, &error).into(),
+            Mishap::Lost(cause) => {
+                tracing::warn!(attempt = attempt_id, "an attempt is lost: {cause}");
+                Failure::lost(cause).into()
             }
         }
-        cleanup::remove_work_folder(self.agent.layout.work_folder(&self.key)).await;
+    }
+
+    fn reattached(&self, attempt_id: &str) {
+        tracing::info!(attempt = attempt_id, "re-attached to a running attempt");
+        self.0.attempts.announce_children(Key::of(attempt_id).borrow(), &self.0.layout);
+    }
+
+    async fn remove_work_folder(&self, key: &Key) {
+        cleanup::remove_work_folder(self.0.layout.work_folder(key)).await;
     }
 }

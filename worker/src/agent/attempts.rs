@@ -1,134 +1,37 @@
-//! The attempts that a worker holds, from their assignment until the leader releases them.
+//! The attempts that a worker holds, by the keys that name their files.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::{borrow::Borrow, ops::Deref};
 
-use howdah_proto::worker::{Outcome, Report, WorkerMessage, worker_message::Message};
-use tokio::sync::{mpsc::UnboundedSender, watch};
+use tokio::sync::watch;
 
-use super::lock;
 use crate::{
     layout::{Key, Layout},
     program::children,
 };
 
 #[derive(Default)]
-pub(super) struct Attempts(Mutex<Table>);
+pub(super) struct Attempts(howdah_custody::Attempts);
 
-#[derive(Default)]
-struct Table {
-    held: HashMap<Key, Held>,
-    leader: Option<UnboundedSender<WorkerMessage>>,
-}
+impl Deref for Attempts {
+    type Target = howdah_custody::Attempts;
 
-struct Held {
-    id: String,
-    outcome: Option<Outcome>,
-    child_ids: Vec<String>,
-    kill: watch::Sender<bool>,
-    /// Whether it has ended. It also changes with new output, and closes at the release.
-    progress: watch::Sender<bool>,
-}
-
-/// Says when the leader has asked for an attempt to be killed.
-pub(super) struct KillRequest(watch::Receiver<bool>);
-
-impl KillRequest {
-    pub async fn arrival(&mut self) {
-        // The sender lives until the attempt has ended, and nobody waits after that.
-        let _ = self.0.wait_for(|asked| *asked).await;
-    }
-
-    pub fn has_arrived(&self) -> bool {
-        *self.0.borrow()
+    fn deref(&self) -> &Self::Target {
+        &self.0
     }
 }
 
 impl Attempts {
-    /// `None` if it is held already.
-    pub fn hold(&self, key: &Key, id: &str) -> Option<KillRequest> {
-        let held = &mut lock(&self.0).held;
-        if held.contains_key(key) {
-            return None;
-        }
-        let (kill, request) = watch::channel(false);
-        let progress = watch::Sender::new(false);
-        held.insert(key.clone(), Held { id: id.to_owned(), outcome: None, child_ids: Vec::new(), kill, progress });
-        Some(KillRequest(request))
-    }
-
     pub fn kill(&self, key: &Key) {
-        if let Some(held) = lock(&self.0).held.get(key) {
-            held.kill.send_replace(true);
-        }
+        self.0.kill(key.borrow());
     }
 
-    /// Reports the outcome now if there is a session, and again in each later one.
-    pub fn end(&self, key: &Key, outcome: Outcome) {
-        let Table { held, leader } = &mut *lock(&self.0);
-        if let Some(held) = held.get_mut(key) {
-            held.outcome = Some(outcome);
-            held.progress.send_replace(true);
-            leader.iter().for_each(|leader| held.report(leader));
-        }
-    }
-
-    /// Forgets an attempt, but only one that has ended: to forget a running one would let it be started again.
-    pub fn release(&self, key: &Key) -> bool {
-        let held = &mut lock(&self.0).held;
-        held.get(key).is_some_and(|held| held.outcome.is_some()) && held.remove(key).is_some()
-    }
-
-    /// Forgets an attempt that is proven not to have started.
-    pub fn withdraw(&self, key: &Key) {
-        lock(&self.0).held.remove(key);
-    }
-
-    pub fn holds(&self, key: &str) -> bool {
-        lock(&self.0).held.contains_key(key)
-    }
-
-    pub fn ids(&self) -> Vec<String> {
-        lock(&self.0).held.values().map(|held| held.id.clone()).collect()
-    }
-
-    pub fn report_to(&self, leader: UnboundedSender<WorkerMessage>) {
-        let mut table = lock(&self.0);
-        table.held.values().for_each(|held| held.report(&leader));
-        table.leader = Some(leader);
-    }
-
-    pub fn stop_reporting(&self) {
-        lock(&self.0).leader = None;
-    }
-
+    /// Whether it has ended. It also changes with new output, and closes at the release.
     pub fn progress(&self, key: &Key) -> Option<watch::Receiver<bool>> {
-        lock(&self.0).held.get(key).map(|held| held.progress.subscribe())
+        self.0.progress(key.borrow())
     }
 
     /// Reports the Hadoop jobs that a running attempt has started so far.
     pub fn announce_children(&self, key: &str, layout: &Layout) {
-        let child_ids = children::ids(&layout.work_folders().join(key));
-        let Table { held, leader } = &mut *lock(&self.0);
-        if let Some(held) = held.get_mut(key).filter(|held| held.outcome.is_none() && held.child_ids != child_ids) {
-            held.child_ids = child_ids;
-            leader.iter().for_each(|leader| held.report(leader));
-        }
-    }
-
-    pub fn announce_output(&self, key: &str) {
-        if let Some(held) = lock(&self.0).held.get(key) {
-            held.progress.send_modify(|_| {});
-        }
-    }
-}
-
-impl Held {
-    fn report(&self, leader: &UnboundedSender<WorkerMessage>) {
-        if self.outcome.is_some() || !self.child_ids.is_empty() {
-            let (outcome, child_ids) = (self.outcome.clone(), self.child_ids.clone());
-            let report = Report { attempt_id: self.id.clone(), outcome, child_ids };
-            // If the session has just ended, the next one sends it.
-            let _ = leader.send(WorkerMessage { message: Some(Message::Report(report)) });
-        }
+        self.0.note_children(key, children::ids(&layout.work_folders().join(key)));
     }
 }

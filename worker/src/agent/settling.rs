@@ -4,38 +4,36 @@ use std::time::{Duration, Instant};
 
 use howdah_proto::worker::{Outcome, outcome::Ending};
 
-use super::attempt::Attempt;
-use crate::{failure::LOST, hadoop::yarn::Claim, program::children};
+use super::Agent;
+use crate::{failure::LOST, hadoop::yarn::Claim, layout::Key, program::children};
 
 /// Long enough for a resource manager to restart.
 const PATIENCE: Duration = Duration::from_secs(300);
 const PAUSE: Duration = Duration::from_secs(10);
 
-impl Attempt {
-    pub async fn settle(&self, mut outcome: Outcome) -> Outcome {
-        let (layout, site) = (&self.agent.layout, &self.agent.site);
-        let work_folder = layout.work_folder(&self.key);
-        outcome.child_ids = children::ids(&work_folder);
-        let was_cut_short = outcome.ending() == Ending::Killed || outcome.error_code == LOST;
-        // The next attempt finds tagged ones by itself, but a script's `spark-submit` has no tag.
-        let has_some = !outcome.child_ids.is_empty();
-        let may_have_left =
-            |claim: &Claim| was_cut_short || (claim.is_certain || has_some) && outcome.ending() != Ending::Succeeded;
-        let Some(claim) = Claim::read(&work_folder).filter(may_have_left) else { return outcome };
-        let start = Instant::now();
-        loop {
-            match claim.kill(&claim.attempt_tag, layout, site, &work_folder).await {
-                Ok(killed) => {
-                    killed.iter().for_each(|id| tracing::info!(attempt = self.id, "killed {id}"));
-                    return outcome;
-                }
-                Err(_) if has_some && start.elapsed() < PATIENCE => tokio::time::sleep(PAUSE).await,
-                Err(cause) => {
-                    let news = format!("any YARN applications tagged {} may still run: {cause}", claim.attempt_tag);
-                    tracing::warn!(attempt = self.id, "{news}");
-                    outcome.stderr_tail += &format!("howdah: {news}\n");
-                    return outcome;
-                }
+pub(super) async fn settle(agent: &Agent, attempt_id: &str, mut outcome: Outcome) -> Outcome {
+    let (layout, site) = (&agent.layout, &agent.site);
+    let work_folder = layout.work_folder(&Key::of(attempt_id));
+    outcome.child_ids = children::ids(&work_folder);
+    let was_cut_short = outcome.ending() == Ending::Killed || outcome.error_code == LOST;
+    // The next attempt finds tagged ones by itself, but a script's `spark-submit` has no tag.
+    let has_some = !outcome.child_ids.is_empty();
+    let may_have_left =
+        |claim: &Claim| was_cut_short || (claim.is_certain || has_some) && outcome.ending() != Ending::Succeeded;
+    let Some(claim) = Claim::read(&work_folder).filter(may_have_left) else { return outcome };
+    let start = Instant::now();
+    loop {
+        match claim.kill(&claim.attempt_tag, layout, site, &work_folder).await {
+            Ok(killed) => {
+                killed.iter().for_each(|id| tracing::info!(attempt = attempt_id, "killed {id}"));
+                return outcome;
+            }
+            Err(_) if has_some && start.elapsed() < PATIENCE => tokio::time::sleep(PAUSE).await,
+            Err(cause) => {
+                let news = format!("any YARN applications tagged {} may still run: {cause}", claim.attempt_tag);
+                tracing::warn!(attempt = attempt_id, "{news}");
+                outcome.stderr_tail += &format!("howdah: {news}\n");
+                return outcome;
             }
         }
     }

@@ -12,8 +12,9 @@ use std::{
     sync::mpsc,
 };
 
-use howdah_proto::worker::Outcome;
-use prost::{Message, Oneof};
+use howdah_custody::journal::Entry;
+pub(super) use howdah_custody::journal::State;
+use prost::Message;
 use tokio::sync::oneshot;
 
 use crate::frame;
@@ -28,37 +29,6 @@ struct Header {
     version: u32,
     #[prost(string, tag = "2")]
     worker_id: String,
-}
-
-#[derive(Message)]
-struct Entry {
-    #[prost(string, tag = "1")]
-    attempt_id: String,
-    /// `None` forgets the attempt.
-    #[prost(oneof = "State", tags = "2, 3")]
-    state: Option<State>,
-}
-
-#[derive(Clone, PartialEq, Oneof)]
-pub(super) enum State {
-    #[prost(message, tag = "2")]
-    Intended(Intent),
-    #[prost(message, tag = "3")]
-    Ended(Outcome),
-}
-
-/// Which launcher is about to get an attempt.
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct Intent {
-    #[prost(string, tag = "1")]
-    pub launcher: String,
-    /// Means the launcher only in the same boot, and while the launcher's file is locked.
-    #[prost(int32, tag = "2")]
-    pub pid: i32,
-    #[prost(string, tag = "3")]
-    pub boot_id: String,
-    #[prost(bool, tag = "4")]
-    pub takes_slot: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -91,19 +61,8 @@ impl Journal {
         Ok((Self(requests), contents))
     }
 
-    /// Returns when the intent is on the disk.
-    pub async fn intend(&self, attempt_id: &str, intent: Intent) -> io::Result<()> {
-        self.sync_with(Some(Entry { attempt_id: attempt_id.to_owned(), state: Some(State::Intended(intent)) })).await
-    }
-
-    pub fn end(&self, attempt_id: &str, outcome: &Outcome) {
-        let state = Some(State::Ended(outcome.clone()));
-        self.send(Request::Append(Entry { attempt_id: attempt_id.to_owned(), state }));
-    }
-
-    /// Needs no sync: after a crash the attempt is reported and released once more.
-    pub fn forget(&self, attempt_id: String) {
-        self.send(Request::Append(Entry { attempt_id, state: None }));
+    pub fn append(&self, entry: Entry) {
+        self.send(Request::Append(entry));
     }
 
     pub async fn sync(&self) -> io::Result<()> {
@@ -116,7 +75,7 @@ impl Journal {
         let _ = closed.await;
     }
 
-    async fn sync_with(&self, entry: Option<Entry>) -> io::Result<()> {
+    pub async fn sync_with(&self, entry: Option<Entry>) -> io::Result<()> {
         let (done, synced) = oneshot::channel();
         self.send(Request::Sync(entry, done));
         synced.await.unwrap_or_else(|_| Err(io::Error::other("the worker is stopping")))
@@ -138,8 +97,8 @@ impl Contents {
             )));
         }
         let mut contents = Self { worker_id: header.worker_id, attempts: BTreeMap::new() };
-        while let Some((entry, after)) = frame::decode(rest) {
-            contents.apply(entry);
+        while let Some((entry, after)) = frame::decode::<Entry>(rest) {
+            entry.apply_to(&mut contents.attempts);
             rest = after;
         }
         // A crash can tear the end. But to skip damage that has an intent behind it could launch that attempt twice.
@@ -149,13 +108,6 @@ impl Contents {
             return Err(damaged());
         }
         Ok(contents)
-    }
-
-    fn apply(&mut self, entry: Entry) {
-        match entry.state {
-            Some(state) => self.attempts.insert(entry.attempt_id, state),
-            None => self.attempts.remove(&entry.attempt_id),
-        };
     }
 
     /// Replaces the file in one step.
@@ -228,7 +180,7 @@ impl Writer {
 
     fn write(&mut self, entries: Vec<Entry>, sync: bool) -> io::Result<()> {
         let bytes = entries.iter().map(frame::encode).collect::<Vec<_>>().concat();
-        entries.into_iter().for_each(|entry| self.contents.apply(entry));
+        entries.into_iter().for_each(|entry| entry.apply_to(&mut self.contents.attempts));
         self.space = Some(match self.space.take() {
             Some(space) if space.used + bytes.len() <= space.size => {
                 space.file.write_all_at(&bytes, space.used as u64)?;

@@ -1,5 +1,8 @@
 //! The journal across restarts, rewrites and damage.
 
+use howdah_custody::journal::Intent;
+use howdah_proto::worker::Outcome;
+
 use super::*;
 
 async fn with_intents(ids: &[&str]) -> (tempfile::TempDir, PathBuf, String) {
@@ -7,7 +10,7 @@ async fn with_intents(ids: &[&str]) -> (tempfile::TempDir, PathBuf, String) {
     let path = folder.path().join("journal");
     let (journal, contents) = Journal::open(path.clone()).unwrap();
     for id in ids {
-        journal.intend(id, Intent::default()).await.unwrap();
+        journal.sync_with(Some(Entry::intended(id, Intent::default()))).await.unwrap();
     }
     journal.close().await;
     (folder, path, contents.worker_id)
@@ -25,10 +28,10 @@ async fn held_attempts_and_the_id_outlast_rewrites_and_the_file_stays_small() {
     let (_folder, path, worker_id) = with_intents(&["running", "ended"]).await;
     let (journal, _) = Journal::open(path.clone()).unwrap();
     let outcome = Outcome { captured_output: Some("x".repeat(60_000)), ..Outcome::default() };
-    journal.end("ended", &outcome);
+    journal.append(Entry::ended("ended", outcome.clone()));
     for round in 0..40 {
-        journal.end(&round.to_string(), &outcome);
-        journal.forget(round.to_string());
+        journal.append(Entry::ended(&round.to_string(), outcome.clone()));
+        journal.append(Entry::forgotten(&round.to_string()));
     }
     journal.close().await;
     assert!(fs::metadata(&path).unwrap().len() < 2 * SPARE_BYTES as u64);
