@@ -3,6 +3,7 @@
 //! Parse a [`Uri`], ask [`FileSystems::open`] for its [`FileSystem`], and call that.
 
 pub mod delegated;
+pub mod disk;
 mod error;
 mod file_system;
 mod glob;

@@ -1,6 +1,7 @@
 //! Howdah's gRPC services and stored records, generated from the `.proto` files in `howdah/`.
 
 mod node;
+mod pieces;
 mod refusal;
 mod slot;
 mod status;

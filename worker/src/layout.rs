@@ -22,6 +22,12 @@ impl Key {
         let hash = Sha256::digest(attempt_id).into_iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(byte));
         Self(format!("{readable}-{hash:016x}"))
     }
+
+    /// The id that has this key, if it is of the usual shape, `JOB.NUMBER`.
+    pub fn attempt_id(key: &str) -> Option<String> {
+        let (job, number) = key.rsplit_once('-')?.0.rsplit_once('_')?;
+        Some(format!("{job}.{number}")).filter(|id| Self::of(id).0 == key)
+    }
 }
 
 impl Borrow<str> for Key {
@@ -51,6 +57,21 @@ impl Layout {
 
     pub fn journal(&self) -> PathBuf {
         self.0.join("journal")
+    }
+
+    /// The cluster that the worker belongs to.
+    pub fn cluster_id(&self) -> PathBuf {
+        self.0.join("cluster")
+    }
+
+    /// The masters' addresses, one on each line.
+    pub fn members(&self) -> PathBuf {
+        self.0.join("masters")
+    }
+
+    /// Names each attempt whose output is yet to be archived.
+    pub fn unarchived(&self) -> PathBuf {
+        self.0.join("unarchived")
     }
 
     /// A named pipe, on which launchers name each attempt that has new output.
@@ -143,5 +164,7 @@ mod tests {
         let keys = ["../a", "..:a", &format!("{long}1"), &format!("{long}2")].map(|id| Key::of(id).0);
         assert!(keys.iter().all(|key| key.len() < 128 && !key.contains(['/', '.', ':'])));
         assert!(keys[0] != keys[1] && keys[2] != keys[3]);
+        let ids = ["0000001-26-my_site-W.12", "0000001-26-é-W.12"].map(|id| Key::attempt_id(&Key::of(id).0));
+        assert_eq!(ids, [Some("0000001-26-my_site-W.12".to_owned()), None]);
     }
 }

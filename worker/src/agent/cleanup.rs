@@ -1,4 +1,4 @@
-//! Removes what attempts leave behind: work folders, idle launchers, their files, and old output.
+//! Removes what attempts leave behind: work folders, idle launchers, their files, old output and cached files.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -10,62 +10,68 @@ use std::{
     time::Duration,
 };
 
-use howdah_common::configuration::Configuration;
-use tokio::time::{MissedTickBehavior, interval};
+use howdah_filesystems::disk;
+use tokio::time::sleep;
 
 use super::{Agent, journal::State};
-use crate::layout::Key;
+use crate::program::cache;
 
-const RETENTION_SETTING: &str = "howdah.worker.output.retention.days";
-const DEFAULT_RETENTION_DAYS: u32 = 30;
-const OUTPUT_SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
 const LAUNCHER_IDLE_LIMIT: Duration = Duration::from_secs(5);
 
-pub(super) fn retention(site: &Configuration) -> Duration {
-    let days = site.get(RETENTION_SETTING).map_or(DEFAULT_RETENTION_DAYS, |text| {
-        text.trim().parse().unwrap_or_else(|_| {
-            tracing::warn!("{RETENTION_SETTING} is [{text}], not a number of days; no output will be removed");
-            u32::MAX
-        })
-    });
-    Duration::from_secs(24 * 3600) * days
+pub(super) async fn end_idle_helpers(agent: Arc<Agent>) {
+    loop {
+        sleep(LAUNCHER_IDLE_LIMIT).await;
+        agent.java_files.end_idle();
+        remove_launcher_files(&agent, agent.launchers.end_idle(LAUNCHER_IDLE_LIMIT).await);
+    }
 }
 
-pub(super) async fn run(agent: Arc<Agent>, retention: Duration) {
-    let (mut launchers, mut outputs) = (interval(LAUNCHER_IDLE_LIMIT), interval(OUTPUT_SWEEP_INTERVAL));
-    launchers.set_missed_tick_behavior(MissedTickBehavior::Delay);
+pub(super) async fn sweep(agent: Arc<Agent>) {
     loop {
-        tokio::select! {
-            _ = launchers.tick() => {
-                agent.java_files.end_idle();
-                remove_launcher_files(&agent, agent.launchers.end_idle(LAUNCHER_IDLE_LIMIT).await);
-            }
-            _ = outputs.tick() => {
-                let agent = Arc::clone(&agent);
-                tokio::task::spawn_blocking(move || {
-                    remove_old_output(&agent.layout.outputs(), retention, |key| agent.attempts.holds(key));
-                });
-            }
-        }
+        let owner = Arc::clone(&agent);
+        let round = tokio::task::spawn_blocking(move || {
+            remove_unused_work_folders(&owner);
+            cache::trim(&owner.layout.cache(), owner.profile.cache_limits);
+            trim_output(&owner.layout.outputs(), owner.profile.output_limits, |key| needs_output(&owner, key));
+        });
+        let _ = round.await;
+        sleep(agent.profile.sweep_interval).await;
     }
+}
+
+/// Gives up what can be had again, until no more bytes are `lacking`.
+pub(super) fn make_room(agent: &Agent, lacking: impl Fn() -> u64) {
+    let smaller = |trim: &dyn Fn((u64, Duration)) -> u64| {
+        if lacking() > 0 {
+            trim((trim((u64::MAX, Duration::MAX)).saturating_sub(lacking()), Duration::MAX));
+        }
+    };
+    remove_unused_work_folders(agent);
+    smaller(&|limits| cache::trim(&agent.layout.cache(), limits));
+    if agent.profile.archives {
+        smaller(&|limits| trim_output(&agent.layout.outputs(), limits, |key| needs_output(agent, key)));
+    }
+}
+
+/// In this order, because an attempt is queued for the archive before it is released.
+fn needs_output(agent: &Agent, key: &str) -> bool {
+    agent.attempts.holds(key) || agent.unarchived.holds(key)
+}
+
+/// An attempt removes its own, unless the agent stops first or a stray process is still writing there.
+fn remove_unused_work_folders(agent: &Agent) {
+    let is_held = |folder: &PathBuf| agent.attempts.holds(&folder.file_name().unwrap_or_default().to_string_lossy());
+    entries(&agent.layout.work_folders()).filter(|folder| !is_held(folder)).for_each(|folder| remove_folder(&folder));
 }
 
 /// Must run before the first assignment, whose files it would take for leftovers.
 pub(super) fn remove_leftovers(agent: &Agent, attempts: &BTreeMap<String, State>) {
-    let mut needed = HashSet::new();
-    for (id, state) in attempts {
-        needed.insert(agent.layout.work_folder(&Key::of(id)));
-        if let State::Intended(intent) = state {
-            needed.insert(agent.layout.launcher(&intent.launcher));
-        }
-    }
+    let launcher = |state: &State| match state {
+        State::Intended(intent) => Some(agent.layout.launcher(&intent.launcher)),
+        State::Ended(_) => None,
+    };
+    let needed: HashSet<_> = attempts.values().filter_map(launcher).collect();
     entries(&agent.layout.launchers()).filter(|file| !needed.contains(file)).for_each(|file| remove_file(&file));
-    let folders: Vec<_> = entries(&agent.layout.work_folders()).filter(|folder| !needed.contains(folder)).collect();
-    agent.spawn(async {
-        for folder in folders {
-            remove_work_folder(folder).await;
-        }
-    });
 }
 
 /// Such a file may hold the only durable copy of an outcome until the journal is synced.
@@ -82,11 +88,11 @@ pub(super) fn remove_launcher_files(agent: &Arc<Agent>, files: Vec<PathBuf>) {
 }
 
 pub(super) async fn remove_work_folder(folder: PathBuf) {
-    let removal = move || {
-        let removed = fs::remove_dir_all(&folder).or_else(|_| unprotect(&folder).and(fs::remove_dir_all(&folder)));
-        warn_unless_gone(&folder, removed);
-    };
-    let _ = tokio::task::spawn_blocking(removal).await;
+    let _ = tokio::task::spawn_blocking(move || remove_folder(&folder)).await;
+}
+
+fn remove_folder(folder: &Path) {
+    warn_unless_gone(folder, fs::remove_dir_all(folder).or_else(|_| unprotect(folder).and(fs::remove_dir_all(folder))));
 }
 
 /// An action may leave folders that are read-only, as some build tools do.
@@ -98,13 +104,16 @@ fn unprotect(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn remove_old_output(folder: &Path, retention: Duration, is_held: impl Fn(&str) -> bool) {
-    for file in entries(folder) {
-        let age = fs::metadata(&file).and_then(|metadata| metadata.modified()).ok().and_then(|at| at.elapsed().ok());
-        if age.is_some_and(|age| age > retention) && !is_held(&file.file_stem().unwrap_or_default().to_string_lossy()) {
-            remove_file(&file);
+/// Both streams go together, or the one that is gone would be served as empty, and not from the archive.
+fn trim_output(folder: &Path, limits: (u64, Duration), is_needed: impl Fn(&str) -> bool) -> u64 {
+    let remove = |file: &Path, _: &fs::Metadata| {
+        let may_go = !is_needed(&file.file_stem().unwrap_or_default().to_string_lossy());
+        if may_go {
+            ["stdout", "stderr"].into_iter().for_each(|stream| remove_file(&file.with_extension(stream)));
         }
-    }
+        may_go
+    };
+    disk::trim(|| disk::entries(folder), limits, remove)
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -134,7 +143,9 @@ mod tests {
         for (name, written) in [("old", month_ago), ("held", month_ago), ("new", SystemTime::now())] {
             fs::File::create(folder.path().join(format!("{name}.stdout"))).unwrap().set_modified(written).unwrap();
         }
-        remove_old_output(folder.path(), retention(&Configuration::new()), |key| key == "held");
+        fs::write(folder.path().join("old.stderr"), "").unwrap();
+        trim_output(folder.path(), (u64::MAX, Duration::from_secs(30 * 24 * 3600)), |key| key == "held");
+        assert!(!folder.path().join("old.stderr").exists());
         let left = ["old", "held", "new"].map(|name| folder.path().join(format!("{name}.stdout")).exists());
         assert_eq!(left, [false, true, true]);
     }

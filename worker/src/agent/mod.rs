@@ -1,13 +1,18 @@
 //! The agent: the part of a worker that holds the data folder and talks to the masters.
 
+mod archiving;
 mod attempt;
 mod attempts;
 mod cleanup;
 mod journal;
 mod launchers;
 mod links;
+mod masters;
 mod output;
+mod profile;
 mod recovery;
+mod room;
+mod search;
 mod session;
 mod settling;
 
@@ -22,11 +27,14 @@ use std::{
 
 use howdah_common::configuration::Configuration;
 use tokio::{
-    sync::{Notify, Semaphore},
+    sync::{Notify, Semaphore, watch},
     task::JoinSet,
 };
 
-use self::{attempts::Attempts, journal::Journal, launchers::Launchers};
+use self::{
+    archiving::Unarchived, attempts::Attempts, journal::Journal, launchers::Launchers, masters::Masters,
+    profile::Profile,
+};
 use crate::{Dial, hadoop::files::JavaFiles, layout::Layout};
 
 /// Bounds the launchers of `fs` actions, and apart from them those of `email` actions, which take no slot.
@@ -56,6 +64,8 @@ pub enum StartError {
     Data { path: PathBuf, cause: io::Error },
     #[error("the worker cannot read Hadoop's configuration: {0}")]
     Hadoop(#[from] howdah_filesystems::Error),
+    #[error("{0}")]
+    Setting(String),
 }
 
 /// A running agent. Dropping it stops it, less tidily than [`Worker::shutdown`].
@@ -70,6 +80,11 @@ struct Agent {
     lock: File,
     dial: Dial,
     site: Configuration,
+    profile: Profile,
+    masters: Masters,
+    unarchived: Unarchived,
+    /// Why it can take no new work. Empty if it can.
+    trouble: watch::Sender<String>,
     java_files: JavaFiles,
     slot_count: u32,
     slots: Semaphore,
@@ -90,6 +105,7 @@ impl Worker {
         if options.masters.is_empty() {
             return Err(StartError::NoMasters);
         }
+        let profile = Profile::read(&options.site)?;
         let unusable = |cause| StartError::Data { path: options.data.clone(), cause };
         let layout = create_folders(&options.data).map_err(unusable)?;
         let lock = File::create(layout.lock()).map_err(unusable)?;
@@ -107,6 +123,10 @@ impl Worker {
             launchers: Launchers::new(options.launcher, layout.clone(), &options.site),
             java_files: JavaFiles::new(layout.clone(), &options.site)?,
             site: options.site.clone(),
+            masters: Masters::load(options.masters, &layout).map_err(unusable)?,
+            unarchived: Unarchived::load(&layout, |id| contents.attempts.contains_key(id)).map_err(unusable)?,
+            profile,
+            trouble: watch::Sender::default(),
             layout,
             lock,
             dial: options.dial,
@@ -122,8 +142,14 @@ impl Worker {
         cleanup::remove_leftovers(&agent, &contents.attempts);
         recovery::recover(&agent, contents.attempts);
         agent.spawn(output::wake_readers(Arc::clone(&agent), new_output));
-        agent.spawn(cleanup::run(Arc::clone(&agent), cleanup::retention(&options.site)));
-        agent.spawn(session::run(Arc::clone(&agent), options.masters));
+        // Only now are the attempts held, whose files these would otherwise remove.
+        room::look(&agent, true);
+        agent.spawn(room::watch(Arc::clone(&agent)));
+        agent.spawn(cleanup::sweep(Arc::clone(&agent)));
+        agent.spawn(cleanup::end_idle_helpers(Arc::clone(&agent)));
+        agent.spawn(archiving::run(Arc::clone(&agent)));
+        agent.spawn(links::keep(Arc::clone(&agent)));
+        agent.spawn(session::run(Arc::clone(&agent)));
         Ok(Self { agent })
     }
 

@@ -1,7 +1,6 @@
 //! Answers a master's queries: for attempts' output, whose readers it wakes when there is more, and about files.
 
 use std::{
-    convert::Infallible,
     fs::File,
     io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
@@ -23,12 +22,9 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::Status;
+use tonic::{Status, transport::Channel};
 
-use super::{
-    Agent,
-    links::{self, Backoff},
-};
+use super::{Agent, links};
 use crate::{
     layout::{Key, Layout},
     protocol::CHILDREN_MARK,
@@ -57,20 +53,15 @@ pub(super) async fn wake_readers(agent: Arc<Agent>, signal: pipe::Receiver) {
     }
 }
 
-pub(super) async fn serve(agent: &Arc<Agent>, address: &str) -> Infallible {
-    let mut backoff = Backoff::default();
-    loop {
-        if let Err(status) = answer_queries(agent, address).await {
-            tracing::debug!(master = address, "no link for output: {}", status.message());
-        }
-        backoff.pause().await;
-    }
+/// Returns why the link ended.
+pub(super) async fn answer_queries(agent: &Arc<Agent>, master: Channel) -> Status {
+    serve(agent, master).await.err().unwrap_or_else(|| Status::unavailable("the master closed it"))
 }
 
-async fn answer_queries(agent: &Arc<Agent>, address: &str) -> Result<(), Status> {
+async fn serve(agent: &Arc<Agent>, master: Channel) -> Result<(), Status> {
     let (answers, outbox) = mpsc::channel(MAX_QUEUED_ANSWERS);
     let _ = answers.try_send(OutputMessage { message: Some(Message::WorkerId(agent.id.clone())) });
-    let mut queries = links::connect(agent, address).serve_output(ReceiverStream::new(outbox)).await?.into_inner();
+    let mut queries = links::client(master).serve_output(ReceiverStream::new(outbox)).await?.into_inner();
     let mut answering = JoinSet::new();
     while let Some(query) = queries.message().await? {
         while answering.try_join_next().is_some() {}
@@ -103,13 +94,14 @@ async fn answer(agent: &Agent, query: &OutputQuery) -> io::Result<OutputAnswer> 
     let deadline = Instant::now() + Duration::from_millis(query.wait_ms.min(MAX_WAIT_MS).into());
     let mut progress = agent.attempts.progress(&key);
     let exists = |stream| agent.layout.output(&key, stream).exists();
-    if progress.is_none() && !exists(OutputStream::Stdout) && !exists(OutputStream::Stderr) {
-        return Ok(OutputAnswer { unknown: true, ..OutputAnswer::default() });
-    }
     loop {
         // Looked at before the file: the other way round, last words written in between would be cut off.
         let ended = progress.as_mut().is_none_or(|progress| *progress.borrow_and_update());
         let (data, at_end) = read(agent.layout.output(&key, query.stream()), query).await?;
+        // Looked at after the read, so that output which was cleaned away meanwhile is not taken to end here.
+        if progress.is_none() && data.is_empty() && !exists(OutputStream::Stdout) && !exists(OutputStream::Stderr) {
+            return Ok(OutputAnswer { unknown: true, ..OutputAnswer::default() });
+        }
         let woken = match &mut progress {
             Some(progress) if at_end && data.is_empty() && !ended => {
                 matches!(timeout_at(deadline, progress.changed()).await, Ok(Ok(())))

@@ -16,7 +16,7 @@ use std::{
 };
 
 use howdah_common::configuration::Configuration;
-use howdah_filesystems::FileSystems;
+use howdah_filesystems::{FileSystems, disk::Room};
 use howdah_proto::worker::{Assignment, Outcome, outcome::Ending};
 use nix::unistd::{Pid, setsid};
 use tokio::{
@@ -42,6 +42,8 @@ pub const COMMAND: &str = "__launcher";
 
 /// How long a killed action has between SIGTERM and SIGKILL.
 const KILL_GRACE: Duration = Duration::from_secs(3);
+/// A write can fail for lack of space while this much still shows as free.
+const FULL_DISK_BYTES: u64 = 1 << 20;
 
 /// Runs this process as a launcher. Call it before anything else, and outside any async runtime.
 pub fn main() -> ExitCode {
@@ -115,6 +117,10 @@ impl Launcher {
         Ok(Self { layout, file, site, file_systems, kill })
     }
 
+    fn disk_is_full(&self) -> bool {
+        Room::around(self.layout.root()).is_ok_and(|room| room.disk_bytes > 0 && room.free_bytes < FULL_DISK_BYTES)
+    }
+
     async fn run(&mut self, assignment: &Assignment) -> Outcome {
         let key = Key::of(&assignment.attempt_id);
         let output = Output::new(&self.layout, &key);
@@ -141,11 +147,16 @@ impl Launcher {
             }
             result = &mut action => result,
         };
+        let was_full = matches!(output.note_loss(), Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded));
         let outcome = match result {
             Ok(Success { captured_output, counters, stats }) => {
                 Outcome { ending: Ending::Succeeded.into(), captured_output, counters, stats, ..Outcome::default() }
             }
-            Err(failure) => {
+            Err(mut failure) => {
+                // A program's own account of a full disk is seldom more than its exit code.
+                if failure.ending != Ending::Killed && (was_full || self.disk_is_full()) {
+                    failure.message += &format!("; the worker's disk is full ({})", self.layout.root().display());
+                }
                 failure.detail.iter().for_each(|detail| output.note(detail));
                 Outcome { stderr_tail: output.stderr_tail(), ..failure.into() }
             }

@@ -71,11 +71,14 @@ impl<'a> Output<'a> {
         self.write(OutputStream::Stderr, format!("{}howdah: {text}\n", if in_mid_line { "\n" } else { "" }).as_bytes());
     }
 
+    /// Notes on stderr that output was lost, if it was, and gives the cause.
+    pub fn note_loss(&self) -> Option<io::ErrorKind> {
+        let fault = self.state.borrow_mut().fault.take()?;
+        self.note(&format!("the worker could not keep all of this action's output: {fault}"));
+        Some(fault.kind())
+    }
+
     pub fn stderr_tail(&self) -> String {
-        let fault = self.state.borrow_mut().fault.take();
-        if let Some(fault) = fault {
-            self.note(&format!("the worker could not keep all of this action's output: {fault}"));
-        }
         last_lines(&String::from_utf8_lossy(&self.state.borrow().tail)).to_owned()
     }
 }

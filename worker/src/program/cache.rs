@@ -6,12 +6,12 @@
 use std::{
     fs::{self, File, Permissions},
     io,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
-use howdah_filesystems::{FileSystem, Status};
+use howdah_filesystems::{FileSystem, Status, disk};
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -19,8 +19,8 @@ use crate::{
     failure::Failure,
 };
 
-const SIZE_SETTING: &str = "howdah.worker.cache.size.mb";
-const DEFAULT_SIZE_MB: u64 = 10 << 10;
+pub(crate) const SIZE_SETTING: &str = "howdah.worker.cache.size.mb";
+pub(crate) const DEFAULT_SIZE_MB: u64 = 10 << 10;
 const LOCK: &str = "lock";
 const DRAFT: &str = "draft";
 
@@ -42,7 +42,7 @@ pub(super) async fn fetch(
     let entry = folder.join(key(&context.assignment.user, source));
     let _lock = lock(entry.with_extension(LOCK)).await.map_err(local)?;
     if !entry.exists() {
-        make_room(&folder, max_bytes - source.size_bytes);
+        trim(&folder, (max_bytes - source.size_bytes, Duration::MAX));
         let draft = entry.with_extension(DRAFT);
         // A launcher that was killed may have left one.
         let _ = fs::remove_file(&draft);
@@ -64,7 +64,7 @@ async fn lock(path: PathBuf) -> io::Result<File> {
         let file = File::create(&path)?;
         file.lock()?;
         // Whoever held it may have removed it.
-        if std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) > 0 {
+        if file.metadata()?.nlink() > 0 {
             return Ok(file);
         }
     };
@@ -87,39 +87,25 @@ fn hand_out(entry: &Path, destination: &Path, may_share: bool) -> io::Result<()>
     fs::set_permissions(destination, Permissions::from_mode(0o755))
 }
 
-/// Removes the longest unused entries that nobody holds, until the rest fit.
-fn make_room(folder: &Path, max_bytes: u64) {
-    let describe = |entry: fs::DirEntry| {
-        let metadata = entry.metadata().ok()?;
-        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
-    };
-    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
-    files.retain(|(.., file)| file.extension().is_none_or(|kind| kind == DRAFT));
-    files.sort();
-    let mut total_bytes: u64 = files.iter().map(|(_, bytes, _)| bytes).sum();
-    for (_, bytes, file) in files {
-        if total_bytes <= max_bytes {
-            return;
-        }
+/// Removes the longest unused entries until the rest are within a size and an age, and gives their size. It spares
+/// those that a launcher holds, and those that are linked into a work folder.
+pub(crate) fn trim(folder: &Path, limits: (u64, Duration)) -> u64 {
+    let files = || disk::entries(folder).filter(|(file, _)| file.extension().is_none_or(|kind| kind == DRAFT));
+    disk::trim(files, limits, |file, metadata| {
         let lock = file.with_extension(LOCK);
-        if let Some(_held) = File::create(&lock).ok().filter(|lock| lock.try_lock().is_ok())
-            && fs::remove_file(&file).and_then(|()| fs::remove_file(&lock)).is_ok()
-        {
-            total_bytes -= bytes;
-        }
-    }
+        let take = || File::create(&lock).ok().filter(|lock| lock.try_lock().is_ok());
+        metadata.nlink() == 1 && take().is_some_and(|_held| fs::remove_file(file).and(fs::remove_file(&lock)).is_ok())
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     #[test]
     fn the_longest_unused_entries_go_unless_they_are_held() {
         let folder = tempfile::tempdir().unwrap();
-        let names = ["held", "old", "new", "newest"];
+        let names = ["held", "linked", "old", "new", "newest"];
         for (name, seconds) in names.into_iter().zip(1..) {
             let file = File::create(folder.path().join(name)).unwrap();
             file.set_len(10).unwrap();
@@ -127,7 +113,11 @@ mod tests {
         }
         let held = File::create(folder.path().join("held.lock")).unwrap();
         held.lock().unwrap();
-        make_room(folder.path(), 30);
-        assert_eq!(names.map(|name| folder.path().join(name).exists()), [true, false, true, true]);
+        let work = tempfile::tempdir().unwrap();
+        fs::hard_link(folder.path().join("linked"), work.path().join("a.jar")).unwrap();
+        trim(folder.path(), (4 * disk::footprint(10), Duration::MAX));
+        assert_eq!(names.map(|name| folder.path().join(name).exists()), [true, true, false, true, true]);
+        trim(folder.path(), (u64::MAX, Duration::from_secs(3600)));
+        assert_eq!(names.map(|name| folder.path().join(name).exists()), [true, true, false, false, false]);
     }
 }

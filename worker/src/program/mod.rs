@@ -1,7 +1,7 @@
 //! What the actions that run a program share: the work folder, `action.xml`, `prepare`, and the process itself.
 
 mod archive;
-mod cache;
+pub(crate) mod cache;
 mod capture;
 mod cause;
 pub(crate) mod children;

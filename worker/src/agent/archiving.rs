@@ -1,0 +1,178 @@
+//! Hands the output of finished attempts to a master, in batches, until it has said that all copies are safe.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    fs::{self, File},
+    io::{self, Read},
+    os::unix::fs::symlink,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use howdah_filesystems::disk;
+use howdah_proto::{
+    archive::{Head, Opening, Piece, Verdict, archive_client::ArchiveClient, verdict::Kind},
+    model::OutputStream,
+};
+use tokio::{
+    sync::{Notify, mpsc},
+    time::{sleep, timeout},
+};
+use tokio_stream::wrappers::ReceiverStream;
+
+use super::{Agent, lock};
+use crate::layout::{Key, Layout};
+
+/// Lets the next step start first, and lets many logs share a call and its syncs.
+const GATHER_PAUSE: Duration = Duration::from_millis(250);
+const MAX_RETRY_PAUSE: Duration = Duration::from_secs(10);
+const MAX_BATCH_LOGS: usize = 128;
+/// A larger log goes alone.
+const MAX_BATCH_BYTES: u64 = 64 << 20;
+const MAX_QUEUED_PIECES: usize = 4;
+/// Failures for less long than this are part of any failover.
+const COMPLAINT_INTERVAL: Duration = Duration::from_secs(60);
+
+/// The attempts whose output is only here.
+///
+/// Each has a symbolic link whose target is its id: one call makes it whole, and it needs no block of a full disk.
+pub(super) struct Unarchived {
+    layout: Layout,
+    queue: Mutex<VecDeque<String>>,
+    /// Also has those that are being sent.
+    keys: Mutex<HashSet<Key>>,
+    added: Notify,
+}
+
+impl Unarchived {
+    pub fn load(layout: &Layout, is_held: impl Fn(&str) -> bool) -> io::Result<Self> {
+        if !layout.unarchived().exists() {
+            // A release without an archive may have left output here, which is then the only copy.
+            let draft = layout.unarchived().with_extension("new");
+            fs::create_dir_all(&draft)?;
+            for (file, _) in disk::entries(&layout.outputs()) {
+                let key = file.file_stem().unwrap_or_default();
+                let id = Key::attempt_id(&key.to_string_lossy()).filter(|id| !is_held(id));
+                match id.map(|id| symlink(id, draft.join(key))) {
+                    Some(Err(error)) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+                    _ => {}
+                }
+            }
+            fs::rename(draft, layout.unarchived())?;
+        }
+        let ids = disk::entries(&layout.unarchived()).filter_map(|(link, _)| fs::read_link(link).ok());
+        let queue: VecDeque<_> = ids.filter_map(|id| id.into_os_string().into_string().ok()).collect();
+        let keys = Mutex::new(queue.iter().map(|id| Key::of(id)).collect());
+        Ok(Self { layout: layout.clone(), queue: Mutex::new(queue), keys, added: Notify::new() })
+    }
+
+    pub fn add(&self, attempt_id: &str) {
+        let key = Key::of(attempt_id);
+        let link = self.layout.unarchived().join(key.to_string());
+        if !lock(&self.keys).insert(key) {
+            return;
+        }
+        if let Err(error) = symlink(attempt_id, &link) {
+            tracing::warn!("cannot write {}, so a restart would not archive that output: {error}", link.display());
+        }
+        lock(&self.queue).push_back(attempt_id.to_owned());
+        self.added.notify_one();
+    }
+
+    pub fn holds(&self, key: &str) -> bool {
+        lock(&self.keys).contains(key)
+    }
+
+    fn remove(&self, attempt_id: &str) {
+        let key = Key::of(attempt_id);
+        // A link that stays only has the log sent once more.
+        let _ = fs::remove_file(self.layout.unarchived().join(key.to_string()));
+        lock(&self.keys).remove(&key);
+    }
+
+    fn take_batch(&self) -> Vec<Head> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while batch.len() < MAX_BATCH_LOGS && bytes < MAX_BATCH_BYTES {
+            let Some(attempt_id) = lock(&self.queue).pop_front() else { break };
+            let size =
+                |stream| fs::metadata(self.layout.output(&Key::of(&attempt_id), stream)).map_or(0, |it| it.len());
+            let (stderr_bytes, stdout_bytes) = (size(OutputStream::Stderr), size(OutputStream::Stdout));
+            bytes += stderr_bytes + stdout_bytes;
+            batch.push(Head { attempt_id, stderr_bytes, stdout_bytes, archived_time: 0 });
+        }
+        batch
+    }
+}
+
+pub(super) async fn run(agent: Arc<Agent>) {
+    let (unarchived, mut pause, mut quiet_since) = (&agent.unarchived, GATHER_PAUSE, Instant::now());
+    // Workers start at different masters, and each goes round them, so that their disks fill evenly.
+    for turn in crc32fast::hash(agent.id.as_bytes()) as usize.. {
+        while lock(&unarchived.queue).is_empty() {
+            unarchived.added.notified().await;
+            quiet_since = Instant::now();
+        }
+        if pause > GATHER_PAUSE || lock(&unarchived.queue).len() < MAX_BATCH_LOGS {
+            sleep(pause).await;
+        }
+        let owner = Arc::clone(&agent);
+        let Ok(mut batch) = tokio::task::spawn_blocking(move || owner.unarchived.take_batch()).await else { return };
+        let (size, mut masters) = (batch.len(), agent.masters.linked());
+        let first = turn % masters.len().max(1);
+        masters.rotate_left(first);
+        let mut cause = "no master that archives output is in reach".to_owned();
+        for address in masters {
+            match offer(&agent, &address, &mut batch).await {
+                Ok(()) => break,
+                Err(fault) => cause = format!("{address}: {fault}"),
+            }
+        }
+        pause = if batch.len() < size { GATHER_PAUSE } else { (pause * 2).min(MAX_RETRY_PAUSE) };
+        if !batch.is_empty() && quiet_since.elapsed() > COMPLAINT_INTERVAL {
+            let count = lock(&unarchived.keys).len();
+            tracing::warn!("the output of {count} attempts is not archived yet, and is kept here: {cause}");
+            quiet_since = Instant::now();
+        }
+        // At the back, so that a log which keeps failing holds up no other.
+        lock(&unarchived.queue).extend(batch.into_iter().map(|head| head.attempt_id));
+    }
+}
+
+/// Takes out of `batch` what is settled, and fails if any of it is left.
+async fn offer(agent: &Agent, address: &str, batch: &mut Vec<Head>) -> Result<(), String> {
+    let opening = Opening { cluster_id: agent.masters.cluster_id(), worker_id: agent.id.clone(), ..Default::default() };
+    let ((pieces, outbox), heads, layout) = (mpsc::channel(MAX_QUEUED_PIECES), batch.clone(), agent.layout.clone());
+    // On a thread of its own, because the runtime would wait at its shutdown for one from its pool.
+    let reader = std::thread::Builder::new().name("archiving".to_owned()).spawn(move || {
+        let logs = heads.into_iter().flat_map(|head| head.clone().pieces(content(&layout, &head)));
+        std::iter::once(opening.into()).chain(logs).try_for_each(|piece| pieces.blocking_send(piece))
+    });
+    reader.map_err(|error| error.to_string())?;
+    let mut master = ArchiveClient::new((agent.dial)(address));
+    let limit = Piece::call_limit(batch.iter().map(Head::bytes).sum());
+    let answer = timeout(limit, master.store(ReceiverStream::new(outbox))).await.map_err(|_| "it did not answer")?;
+    let mut last_cause = "it left logs out of its answer".to_owned();
+    for verdict in answer.map_err(|status| status.message().to_owned())?.into_inner().verdicts {
+        let (kind, Verdict { attempt_id, cause, .. }) = (verdict.kind(), verdict);
+        if kind == Kind::Later {
+            last_cause = cause;
+            continue;
+        } else if kind == Kind::Declined {
+            tracing::warn!(attempt = attempt_id, "the output is not archived: {cause}");
+        }
+        agent.unarchived.remove(&attempt_id);
+        batch.retain(|head| head.attempt_id != attempt_id);
+    }
+    if batch.is_empty() { Ok(()) } else { Err(last_cause) }
+}
+
+/// A file that cannot be opened comes out short, and the master then asks for the log again later.
+fn content(layout: &Layout, head: &Head) -> impl Read + use<> {
+    let open = |stream, bytes| -> Box<dyn Read> {
+        match File::open(layout.output(&Key::of(&head.attempt_id), stream)) {
+            Ok(file) => Box::new(file.take(bytes)),
+            Err(_) => Box::new(io::empty()),
+        }
+    };
+    open(OutputStream::Stderr, head.stderr_bytes).chain(open(OutputStream::Stdout, head.stdout_bytes))
+}
