@@ -1,13 +1,10 @@
-//! One leadership: inputs go to the engine, its decisions go to Raft, and only then do their effects start.
-//!
-//! One commit is under way at a time. What is decided meanwhile goes into the next, so batches grow with the load
-//! and an idle leader never waits to fill one.
+//! Drives one leadership's [`office::Office`] with Raft, the wall clock, the file systems and the network.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use futures::future::{BoxFuture, Fuse, FusedFuture, FutureExt};
-use howdah_engine::{Effect, Engine, Input, Rejection, Reply, SessionId, StorageFault, Ticket};
+use futures::future::{BoxFuture, Fuse, FutureExt};
+use howdah_engine::office::{self, Driver};
+use howdah_engine::{Effect, Rejection, Reply, StorageFault};
 use howdah_proto::raft::Batch;
 use howdah_proto::worker::leader_message;
 use tokio::sync::{mpsc, oneshot};
@@ -39,32 +36,30 @@ impl From<StoreError> for Ending {
     }
 }
 
-/// Gives the decision's effects once they may start.
-type Commit = Fuse<BoxFuture<'static, Result<Vec<Effect>, CommitError>>>;
-
 pub struct Office<'a> {
     seat: &'a Seat,
     term: u64,
-    revision: u64,
-    engine: Engine,
+    core: office::Office<Outside<'a>>,
+}
+
+struct Outside<'a> {
+    seat: &'a Seat,
     inbox: Inbox,
-    last_ticket: u64,
-    replies: HashMap<Ticket, oneshot::Sender<Result<Reply, Rejection>>>,
-    sessions: HashMap<SessionId, mpsc::UnboundedSender<leader_message::Message>>,
+    commit: Fuse<BoxFuture<'static, Result<(), CommitError>>>,
     notifier: Notifier,
 }
 
 impl<'a> Office<'a> {
     pub async fn hold(seat: &'a Seat, term: u64) -> Ending {
         let (inbox, mailbox) = mpsc::unbounded_channel();
-        let mut office = match Self::take(seat, term, inbox) {
+        let mut office = match Self::take(seat, term, inbox.clone()) {
             Ok(office) => office,
             Err(ending) => return ending,
         };
-        seat.inbox.send_replace(Some(office.inbox.clone()));
+        seat.inbox.send_replace(Some(inbox));
         let Err(ending) = office.run(mailbox).await;
         if matches!(ending, Ending::ToldToStop) {
-            office.notifier.finish().await;
+            office.core.driver.notifier.finish().await;
         }
         ending
     }
@@ -72,90 +67,76 @@ impl<'a> Office<'a> {
     fn take(seat: &'a Seat, term: u64, inbox: Inbox) -> Result<Self, Ending> {
         let committed = seat.consensus.store().read()?;
         let revision = committed.revision();
-        let engine = Engine::take_office(Box::new(committed), seat.settings.clone(), now())?;
         let notifier = Notifier::new(seat.settings.notification_timeout);
-        let (replies, sessions) = Default::default();
-        Ok(Self { seat, term, revision, engine, inbox, last_ticket: 0, replies, sessions, notifier })
+        let outside = Outside { seat, inbox, commit: Fuse::terminated(), notifier };
+        let core = office::Office::take(outside, term, (Box::new(committed), revision), seat.settings.clone(), now())?;
+        Ok(Self { seat, term, core })
     }
 
     async fn run(&mut self, mut mailbox: mpsc::UnboundedReceiver<Mail>) -> Result<std::convert::Infallible, Ending> {
         let (mut leadership, ours) = (self.seat.consensus.leadership(), Leadership::Leading { term: self.term });
         let mut deposed = std::pin::pin!(leadership.wait_for(|known| *known != ours));
         let mut told_to_stop = std::pin::pin!(self.seat.told_to_stop());
-        let (mut commit, mut mail): (Commit, _) = (Fuse::terminated(), Vec::new());
+        let mut mail = Vec::new();
         loop {
-            self.engine.work(now())?;
-            for ask in self.engine.take_asks() {
-                probes::start(self.seat.files.clone(), ask, self.inbox.clone());
-            }
-            if commit.is_terminated() {
-                commit = self.start_commit();
-            }
-            let pause = self.engine.next_timer().map_or(MAX_SLEEP, |at| at.since(now()).min(MAX_SLEEP));
+            self.core.work(now())?;
+            let pause = self.core.next_timer().map_or(MAX_SLEEP, |at| at.since(now()).min(MAX_SLEEP));
+            let has_work = self.core.has_work();
             tokio::select! {
                 biased;
-                effects = &mut commit => self.finish_commit(effects)?,
+                outcome = &mut self.core.driver.commit => {
+                    outcome.map_err(|error| Ending::Deposed(error.to_string()))?;
+                    self.core.committed(Box::new(self.seat.consensus.store().read()?));
+                }
                 _ = &mut deposed => return Err(Ending::Deposed("it is no longer the leader".into())),
                 () = &mut told_to_stop => return Err(Ending::ToldToStop),
                 _ = mailbox.recv_many(&mut mail, MAX_MAIL_PER_ROUND) => mail.drain(..).for_each(|mail| self.read(mail)),
-                Some(tried) = self.notifier.next_tried() => self.engine.accept(tried, now()),
-                () = std::future::ready(()), if self.engine.has_work() => {}
+                Some(tried) = self.core.driver.notifier.next_tried() => self.core.accept(tried, now()),
+                () = std::future::ready(()), if has_work => {}
                 () = tokio::time::sleep(pause) => {}
             }
         }
     }
 
     fn read(&mut self, mail: Mail) {
-        let input = match mail {
-            Mail::Request(request, reply) => {
-                self.last_ticket += 1;
-                self.replies.insert(Ticket(self.last_ticket), reply);
-                Input::Request(Ticket(self.last_ticket), request)
-            }
-            Mail::Session(session, hello, orders) => {
-                self.sessions.insert(session, orders);
-                Input::WorkerJoined(session, hello)
-            }
-            Mail::Input(input) => input,
-        };
-        if let Input::WorkerLeft(session) = &input {
-            self.sessions.remove(session);
+        match mail {
+            Mail::Request(request, client) => self.core.request(request, client, now()),
+            Mail::Session(session, hello, worker) => self.core.join(session, hello, worker, now()),
+            Mail::Input(input) => self.core.accept(input, now()),
         }
-        self.engine.accept(input, now());
     }
+}
 
-    /// A decision without changes is committed too: that proves to its replies that this master still leads.
-    fn start_commit(&mut self) -> Commit {
-        let Some(decision) = self.engine.seal() else { return Fuse::terminated() };
-        let batch = Batch { term: self.term, revision: self.revision, changes: decision.changes };
+impl Driver for Outside<'_> {
+    type Client = oneshot::Sender<Result<Reply, Rejection>>;
+    type Worker = mpsc::UnboundedSender<leader_message::Message>;
+
+    fn propose(&mut self, batch: Batch) {
         let (consensus, latency) = (self.seat.consensus.clone(), self.seat.timings.commit.clone());
         let commit = async move {
             let start = Instant::now();
             consensus.commit(batch).await?;
             latency.observe(start.elapsed().as_secs_f64());
-            Ok(decision.effects)
+            Ok(())
         };
-        commit.boxed().fuse()
+        self.commit = commit.boxed().fuse();
     }
 
-    fn finish_commit(&mut self, effects: Result<Vec<Effect>, CommitError>) -> Result<(), Ending> {
-        for effect in effects.map_err(|error| Ending::Deposed(error.to_string()))? {
-            self.start(effect);
-        }
-        self.revision += 1;
-        self.engine.committed(Box::new(self.seat.consensus.store().read()?));
-        Ok(())
+    fn reply(&mut self, client: Self::Client, reply: Result<Reply, Rejection>) {
+        _ = client.send(reply);
     }
 
-    /// A client or worker that has gone away learns the outcome when it asks again, so failed sends are dropped.
+    fn tell(&mut self, worker: &Self::Worker, order: leader_message::Message) {
+        _ = worker.send(order);
+    }
+
     fn start(&mut self, effect: Effect) {
         match effect {
-            Effect::Reply(ticket, reply) => _ = self.replies.remove(&ticket).map(|client| client.send(reply).is_ok()),
-            Effect::Tell(session, order) => _ = self.sessions.get(&session).map(|worker| worker.send(*order).is_ok()),
             Effect::Notify(notification) => self.notifier.start(notification),
             Effect::Ask(ask) => probes::start(self.seat.files.clone(), ask, self.inbox.clone()),
             Effect::FellDue(time) => self.seat.timings.schedule_lag.observe(now().since(time).as_secs_f64()),
             Effect::Alert(message) => tracing::error!("{message}"),
+            Effect::Reply(..) | Effect::Tell(..) => {}
         }
     }
 }
