@@ -31,3 +31,15 @@ pub const WORKFLOW_NOTIFICATION_PROXY: &str = "oozie.wf.workflow.notification.pr
 pub const ACTION_NOTIFICATION_URL: &str = "oozie.wf.action.notification.url";
 pub const ACTION_MAX_RETRIES: &str = "oozie.wf.action.max.retries";
 pub const ACTION_RETRY_INTERVAL: &str = "oozie.wf.action.retry.interval";
+/// With commas between them: the labels that an action's worker must have.
+pub const ACTION_LABELS: &str = "howdah.action.labels";
+/// With `true`, a stranded attempt is retried without an operator.
+pub const ACTION_IDEMPOTENT: &str = "howdah.action.idempotent";
+/// What an action asks for its launcher, and then the older names for that.
+pub const LAUNCHER_MEMORY_MB: [&str; 3] = [
+    "oozie.launcher.memory.mb",
+    "oozie.launcher.yarn.app.mapreduce.am.resource.mb",
+    "oozie.launcher.mapreduce.map.memory.mb",
+];
+/// The type of the attempt that kills a stranded one's YARN applications. No element can have this name.
+pub const SWEEP_TYPE: &str = ":SWEEP:";

@@ -64,6 +64,10 @@ pub struct Settings {
     pub sla_alert_events: Vec<String>,
     /// A slot that is made this much after its time sends no SLA mail.
     pub sla_alerts_max_lateness: Duration,
+    /// How long a worker may be silent before its attempts are stranded.
+    pub grace: Duration,
+    /// What an action takes of its worker's memory budget, unless it says.
+    pub launcher_memory_mb: u64,
     /// The file as it was given, for the settings that others read.
     pub site: Configuration,
 }
@@ -208,6 +212,8 @@ impl<'a> Reader<'a> {
             },
             sla_alerts_max_lateness: Duration::from_secs(3600)
                 * self.count::<u32>("oozie.sla.disable.alerts.older.than", 48),
+            grace: Duration::from_secs(self.count::<u32>(names::GRACE_SECONDS, 600).into()),
+            launcher_memory_mb: self.count::<u32>("oozie.launcher.default.memory.mb", 2048).into(),
             site: self.site.clone(),
         }
     }
