@@ -95,7 +95,7 @@ impl Config {
             properties.set(name, value);
         }
         let settings = Settings::from_site(&properties).map_err(|problems| match &self.oozie_site {
-            Some(path) => problems.map(|problem| problem.in_file(&path.display().to_string())),
+            Some(path) => problems.map(|problem| problem.in_file(path.display().to_string())),
             None => problems,
         })?;
         Ok(Site { properties, settings })

@@ -16,6 +16,7 @@ mod run;
 #[cfg(test)]
 mod sdk_tests;
 mod signals;
+mod table;
 mod worker;
 
 use std::ffi::OsString;

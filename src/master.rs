@@ -111,14 +111,18 @@ pub async fn serve(master: &Master, listener: TcpListener, stop: impl Future<Out
 pub fn parse_peers(entries: &[String]) -> anyhow::Result<BTreeMap<u64, String>> {
     let mut peers = BTreeMap::new();
     for entry in entries {
-        let parsed = entry.split_once('=').and_then(|(id, address)| Some((id.trim().parse().ok()?, address.trim())));
-        let (id, address) = parsed.with_context(|| format!("\"{entry}\" in --peers is not N=HOST:PORT"))?;
-        check_address("--peers", address)?;
+        let (id, address) = parse_peer("--peers", entry)?;
         if peers.values().any(|known| known == address) || peers.insert(id, address.to_owned()).is_some() {
             bail!("\"{entry}\" in --peers repeats an id or an address. Each master needs its own");
         }
     }
     Ok(peers)
+}
+
+pub fn parse_peer<'a>(flag: &str, entry: &'a str) -> anyhow::Result<(u64, &'a str)> {
+    let parsed = entry.split_once('=').and_then(|(id, address)| Some((id.trim().parse().ok()?, address.trim())));
+    let (id, address) = parsed.with_context(|| format!("\"{entry}\" in {flag} is not N=HOST:PORT"))?;
+    check_address(flag, address).map(|()| (id, address))
 }
 
 /// A mistyped address would otherwise look like a master that is down.

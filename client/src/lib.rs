@@ -32,6 +32,8 @@ mod client;
 mod cluster;
 mod error;
 mod masters;
+mod membership;
+mod operations;
 mod reads;
 mod streams;
 
@@ -45,5 +47,6 @@ pub use howdah_proto::api::read_log_request::Extent as LogExtent;
 pub use howdah_proto::api::scope::By as Slots;
 pub use howdah_proto::api::submit_request::Mode;
 pub use howdah_proto::model::Property;
-pub use howdah_proto::{api, model};
+pub use howdah_proto::{api, cluster as cluster_api, model};
+pub use operations::Selection;
 pub use reads::{ListQuery, LogQuery, PageQuery, SlaQuery};

@@ -27,10 +27,14 @@ const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 pub(crate) type Stub = JobsClient<Channel>;
 
+fn stub(channel: Channel) -> Stub {
+    JobsClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
+}
+
 pub(crate) struct Masters {
     /// Never empty.
-    stubs: Vec<Stub>,
-    /// Counts on past the end of `stubs`.
+    channels: Vec<Channel>,
+    /// Counts on past the end of `channels`.
     current: AtomicUsize,
     /// When the leader was last sought, and `current` after that.
     last_search: Mutex<Option<(Instant, usize)>>,
@@ -38,9 +42,8 @@ pub(crate) struct Masters {
 
 impl Masters {
     pub fn new(first: Channel, others: Vec<Channel>) -> Self {
-        let stub = |channel| JobsClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        let stubs = std::iter::once(first).chain(others).map(stub).collect();
-        Self { stubs, current: AtomicUsize::new(0), last_search: Mutex::new(None) }
+        let channels = std::iter::once(first).chain(others).collect();
+        Self { channels, current: AtomicUsize::new(0), last_search: Mutex::new(None) }
     }
 
     /// Moves to the master that says that it leads, unless the last search still holds.
@@ -50,12 +53,12 @@ impl Masters {
         let mut last = self.last_search.lock().await;
         let holds =
             |(at, turn): (Instant, _)| at.elapsed() < SEARCH_INTERVAL && turn == self.current.load(Ordering::Relaxed);
-        if self.stubs.len() == 1 || last.is_some_and(holds) {
+        if self.channels.len() == 1 || last.is_some_and(holds) {
             return;
         }
         let answers = FuturesUnordered::new();
-        for (index, stub) in self.stubs.iter().enumerate() {
-            let mut stub = stub.clone();
+        for (index, channel) in self.channels.iter().enumerate() {
+            let mut stub = stub(channel.clone());
             answers.push(async move {
                 let status = stub.get_status(GetStatusRequest {}).await.ok()?.into_inner();
                 (status.leader_id == Some(status.master_id)).then_some(index)
@@ -73,9 +76,17 @@ impl Masters {
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
+        self.call_over(retry, |channel| call(stub(channel))).await
+    }
+
+    /// As [`Self::call`], for any service.
+    pub async fn call_over<T, F>(&self, retry: &mut Retry, call: impl Fn(Channel) -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
         loop {
             retry.turn = self.current.load(Ordering::Relaxed);
-            match call(self.stubs[retry.turn % self.stubs.len()].clone()).await {
+            match call(self.channels[retry.turn % self.channels.len()].clone()).await {
                 Ok(response) => return Ok(response.into_inner()),
                 Err(status) => self.recover(retry, &status).await?,
             }
@@ -92,11 +103,11 @@ impl Masters {
                 // Calls that fail together move on by one master between them, not by one each.
                 _ = self.current.compare_exchange(retry.turn, retry.turn + 1, Ordering::Relaxed, Ordering::Relaxed);
                 retry.failures += 1;
-                pause_after(retry.failures, self.stubs.len())
+                pause_after(retry.failures, self.channels.len())
             }
             _ => return Err(error),
         };
-        let is_first_round = pause.is_zero() && retry.failures < self.stubs.len();
+        let is_first_round = pause.is_zero() && retry.failures < self.channels.len();
         if !is_first_round && retry.first_failure.get_or_insert_with(Instant::now).elapsed() + pause > retry.patience {
             return Err(error);
         }

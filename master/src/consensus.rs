@@ -1,9 +1,16 @@
 //! Agreement among the masters on what the store holds. No other module names openraft.
 
+mod admission;
+mod compaction;
+mod greeting;
+mod identity;
 mod log;
 mod machine;
+mod membership;
 mod monitor;
 mod network;
+mod peers;
+mod salvage;
 mod service;
 mod snapshot;
 mod start;
@@ -17,16 +24,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use howdah_proto::MAX_MESSAGE_BYTES;
-use howdah_proto::raft::{Batch, raft_server::RaftServer};
+use howdah_proto::raft::{Batch, ReadIndexRequest, raft_client::RaftClient, raft_server::RaftServer};
 use openraft::ReadPolicy;
 use openraft::async_runtime::WatchReceiver;
 use prost::Message;
 use tokio::sync::watch;
 
 use crate::store::{Store, StoreError};
+use admission::Standing;
+pub use greeting::Greetings;
+pub(crate) use identity::identity;
 use machine::Machine;
+pub use membership::ChangeError;
 use monitor::Life;
-use network::Peers;
+use peers::{Lane, Peers};
+pub(crate) use salvage::Foundation;
 pub use service::Service;
 
 /// An entry has to fit in one message to be replicated, with room for what surrounds it.
@@ -108,7 +120,10 @@ pub struct Unavailable;
 pub struct Consensus {
     raft: Raft,
     store: Store,
+    log: log::Log,
     peers: Arc<Peers>,
+    max_cluster_version: u32,
+    standing: watch::Sender<Standing>,
     leadership: watch::Receiver<Leadership>,
     life: watch::Receiver<Life>,
 }
@@ -116,7 +131,32 @@ pub struct Consensus {
 impl Consensus {
     /// Opens the data folder and joins the group. A group of one leads by the time this returns.
     pub async fn start(options: Options) -> Result<Self, StartError> {
-        start::start(options, start::config()).await
+        Self::start_up_to(options, howdah_engine::CLUSTER_VERSION).await
+    }
+
+    /// As [`Self::start`], but tells the leader not to raise the cluster's version above `max_cluster_version`.
+    pub async fn start_up_to(options: Options, max_cluster_version: u32) -> Result<Self, StartError> {
+        start::start(options, start::config(), max_cluster_version).await
+    }
+
+    pub fn id(&self) -> u64 {
+        self.peers.own_id
+    }
+
+    pub fn max_cluster_version(&self) -> u32 {
+        self.max_cluster_version
+    }
+
+    pub fn leader_id(&self) -> Option<u64> {
+        match *self.leadership.borrow() {
+            Leadership::Leading { .. } => Some(self.id()),
+            Leadership::Following { id, .. } => Some(id),
+            Leadership::Unknown => None,
+        }
+    }
+
+    pub fn term(&self) -> u64 {
+        self.raft.metrics().borrow_watched().current_term
     }
 
     pub fn store(&self) -> &Store {
@@ -209,7 +249,7 @@ impl Consensus {
             let ask = async {
                 let index = match known {
                     Leadership::Leading { .. } => self.own_read_index().await.ok(),
-                    Leadership::Following { id, .. } => self.peers.read_index(id).await,
+                    Leadership::Following { id, address } => self.leaders_read_index(id, &address).await,
                     Leadership::Unknown => None,
                 };
                 if index.is_none() {
@@ -229,20 +269,8 @@ impl Consensus {
         Ok(linearizer.read_log_id().index())
     }
 
-    async fn hand_over(&self) {
-        let mut leadership = self.leadership();
-        if !matches!(*leadership.borrow(), Leadership::Leading { .. }) {
-            return;
-        }
-        let metrics = self.raft.metrics().borrow_watched().clone();
-        let heard = metrics.heartbeat.unwrap_or_default();
-        let followers = metrics.replication.into_iter().flatten().filter(|(id, _)| *id != metrics.id);
-        let fittest = followers.max_by_key(|(id, matched)| (*matched, heard.get(id).copied().flatten().map(|at| *at)));
-        if let Some((successor, _)) = fittest
-            && self.raft.trigger().transfer_leader(successor).await.is_ok()
-        {
-            // An error means that Raft has stopped, which ends the wait just as well.
-            _ = leadership.wait_for(|now| matches!(now, Leadership::Following { .. })).await;
-        }
+    async fn leaders_read_index(&self, id: u64, address: &str) -> Option<u64> {
+        let mut client = RaftClient::new(self.peers.channel(address, Lane::Urgent)?);
+        Some(client.read_index(self.peers.request(id, ReadIndexRequest {})).await.ok()?.into_inner().index)
     }
 }

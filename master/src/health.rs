@@ -24,8 +24,11 @@ pub fn routes(consensus: Consensus) -> Router {
     serve_grpc(routes, service)
 }
 
-/// Ready means that a read would succeed now: a majority has a leader, and this master has caught up with it.
+/// Ready means that a majority has a leader, and that this master has caught up with it and is a full member.
 async fn ready(consensus: Consensus) -> (StatusCode, String) {
+    if let Some(hindrance) = consensus.hindrance() {
+        return (StatusCode::SERVICE_UNAVAILABLE, format!("{hindrance}\n"));
+    }
     match tokio::time::timeout(READY_WAIT, consensus.read_barrier()).await {
         Ok(Ok(())) => (StatusCode::OK, "ok\n".to_owned()),
         _ => (StatusCode::SERVICE_UNAVAILABLE, format!("{Unavailable}\n")),

@@ -1,5 +1,7 @@
 //! Howdah's master: Raft, the store, the leader's loop, gRPC and REST.
 
+mod archive;
+pub mod backup;
 mod connections;
 pub mod consensus;
 mod graph;

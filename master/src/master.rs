@@ -11,10 +11,12 @@ use axum::Router;
 use axum::extract::Request;
 use axum::response::IntoResponse;
 use axum::serve::{Listener, ListenerExt};
-use howdah_common::settings::Settings;
-use howdah_engine::StorageFault;
+use howdah_common::settings::{Settings, names};
+use howdah_engine::{CLUSTER_VERSION, StorageFault};
 use howdah_filesystems::FileSystems;
 use howdah_proto::api::jobs_server::JobsServer;
+use howdah_proto::archive::archive_server::ArchiveServer;
+use howdah_proto::cluster::cluster_server::ClusterServer;
 use howdah_proto::worker::workers_server::WorkersServer;
 use howdah_proto::{API_DESCRIPTORS, MAX_MESSAGE_BYTES};
 use hyper_util::rt::TokioIo;
@@ -24,6 +26,7 @@ use tokio::sync::{mpsc, watch};
 use tonic::server::NamedService;
 use tonic::transport::{Channel, Endpoint};
 
+use crate::archive::{self, Archive};
 use crate::consensus::{self, Consensus};
 use crate::leader::Leader;
 use crate::metrics::{self, Timings};
@@ -54,6 +57,8 @@ pub enum StartError {
     Thread(io::Error),
     #[error("cannot describe the gRPC API: {0}")]
     Reflection(#[from] tonic_reflection::server::Error),
+    #[error("{0}")]
+    Archive(String),
 }
 
 #[derive(Clone)]
@@ -71,17 +76,23 @@ impl Master {
         let links = Arc::new(Links::default());
         let files = FileSystems::load(&options.settings.site, links.clone())?;
         options.settings = options.settings.with_clusters(files.clusters().clone());
+        let policy = archive::Policy::read(&options.settings, &files).map_err(StartError::Archive)?;
         let Options { id, peers, data, settings } = options.clone();
-        let consensus = Consensus::start(consensus::Options { id, peers, data }).await?;
+        let max_version = max_cluster_version(&settings)?;
+        let consensus = Consensus::start_up_to(consensus::Options { id, peers, data }, max_version).await?;
         howdah_engine::check_version(&consensus.store().read().map_err(StorageFault::from)?)?;
         let settings = Arc::new(settings);
         let timings = Timings::default();
         let leader = Leader::start(consensus.clone(), settings.clone(), files.clone(), timings.clone());
         let leader = leader.map_err(StartError::Thread)?;
-        let service = Service::new(&options, consensus.clone(), leader.clone(), files, links);
+        let archive = Archive::new(id, consensus.clone(), settings.clone(), &files, policy);
+        let service = Service::new(&options, consensus.clone(), leader.clone(), files, links, archive.clone());
         let routes = routes(service, &consensus, settings, timings)?;
+        let routes =
+            serve_grpc(routes, ArchiveServer::new(archive.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES));
         let (pipes, incoming) = mpsc::unbounded_channel();
         let master = Self { consensus, leader, routes, pipes, is_shut_down: watch::Sender::new(false) };
+        tokio::spawn(archive.maintain(master.is_shut_down.subscribe()));
         let serving = master.clone();
         tokio::spawn(async move { serving.serve_on(Pipes(incoming)).await });
         Ok(master)
@@ -127,6 +138,16 @@ impl Master {
     }
 }
 
+fn max_cluster_version(settings: &Settings) -> Result<u32, StartError> {
+    let Some(text) = settings.site.get(names::MAX_CLUSTER_VERSION) else { return Ok(CLUSTER_VERSION) };
+    match text.trim().parse() {
+        Ok(version @ 1..) => Ok(CLUSTER_VERSION.min(version)),
+        _ => {
+            Err(StorageFault(format!("{} is {text:?}, but must be a number from 1", names::MAX_CLUSTER_VERSION)).into())
+        }
+    }
+}
+
 fn routes(
     service: Service,
     consensus: &Consensus,
@@ -142,6 +163,7 @@ fn routes(
         .merge(health::routes(consensus.clone()))
         .merge(metrics::routes(consensus.clone(), settings, timings));
     routes = serve_grpc(routes, JobsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES));
+    routes = serve_grpc(routes, ClusterServer::new(service.clone()));
     routes = serve_grpc(routes, WorkersServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES));
     routes = serve_grpc(routes, consensus.service());
     routes = serve_grpc(routes, reflection().build_v1()?);

@@ -71,10 +71,18 @@ fn scrape(
         jobs.get_or_create(&labels).set(count.jobs.try_into().unwrap_or(i64::MAX));
     }
     registry.register("jobs", "Stored jobs", jobs);
+    let lags = Family::<[(&str, String); 1], Gauge>::default();
+    for (id, lag) in consensus.replication_lags() {
+        lags.get_or_create(&[("master", id.to_string())]).set(lag.try_into().unwrap_or(i64::MAX));
+    }
+    registry.register("replication_lag_entries", "Entries of the leader's log that a master lacks", lags);
     let own = [
         ("is_leader", "Whether this master leads", matches!(leadership, Leadership::Leading { .. }).into()),
         ("has_leader", "Whether this master knows of a leader", (leadership != Leadership::Unknown).into()),
         ("revision", "How many commits this master has applied", records.revision()),
+        ("term", "Rises at each election", consensus.term()),
+        ("masters", "Masters that vote", consensus.voters().len() as u64),
+        ("cluster_version", "What the records may hold", howdah_engine::cluster_version(&records)?.into()),
     ];
     for (name, help, value) in own.into_iter().chain(gauges(&overview, now)) {
         registry.register(name, help, ConstGauge::new(i64::try_from(value).unwrap_or(i64::MAX)));
@@ -85,9 +93,10 @@ fn scrape(
 }
 
 /// The cluster's figures, each with its name and meaning. Oozie's admin routes show them too.
-pub fn gauges(overview: &Overview, now: Timestamp) -> [(&'static str, &'static str, u64); 7] {
+pub fn gauges(overview: &Overview, now: Timestamp) -> [(&'static str, &'static str, u64); 10] {
     let (connected, silent): (Vec<&Worker>, Vec<_>) =
         overview.workers.iter().partition(|worker| worker.silent_since.is_none());
+    let troubled = connected.iter().filter(|worker| !worker.trouble.is_empty()).count();
     let slots_used = overview.workers.iter().map(|worker| u64::from(worker.slots_used)).sum();
     let longest_wait = overview.oldest_queued_time.map_or(0, |time| now.since(Timestamp::from_millis(time)).as_secs());
     [
@@ -97,6 +106,13 @@ pub fn gauges(overview: &Overview, now: Timestamp) -> [(&'static str, &'static s
         ("worker_slots_used", "Slots that hold an attempt", slots_used),
         ("workers_connected", "Workers in touch with the leader", connected.len() as u64),
         ("workers_silent", "Workers that the leader has lost touch with", silent.len() as u64),
+        ("workers_troubled", "Connected workers that can take no work, as on a full disk", troubled as u64),
+        (
+            "attempts_stranded",
+            "Attempts that have outlasted a silent worker's grace period",
+            overview.stranded_attempts,
+        ),
+        ("scheduling_held", "Whether a restore holds all scheduling", overview.hold.is_some().into()),
         ("safe_mode", "Whether the cluster refuses changes", (overview.mode() != SystemMode::Normal).into()),
     ]
 }

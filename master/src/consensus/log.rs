@@ -77,6 +77,20 @@ impl Log {
         Ok(Self { files: Arc::new(RwLock::new(files)), _folder: folder })
     }
 
+    pub fn bytes_on_disk(&self) -> u64 {
+        self.read().map_or(0, |files| files.on_disk_size())
+    }
+
+    /// The index after the last entry.
+    pub fn end(&self) -> io::Result<u64> {
+        Ok(self.read()?.log_state().last().map_or(0, |last| last.1 + 1))
+    }
+
+    /// As many of `start..end` as one message would carry.
+    pub fn entries_from(&self, start: u64, end: u64) -> io::Result<Vec<Entry>> {
+        self.entries(start, end, MAX_APPEND_BYTES)
+    }
+
     fn read(&self) -> io::Result<RwLockReadGuard<'_, RaftLog<Disk>>> {
         self.files.read().map_err(|error| io::Error::other(error.to_string()))
     }
@@ -133,7 +147,7 @@ impl RaftLogReader<Types> for Log {
     }
 
     async fn limited_get_log_entries(&mut self, start: u64, end: u64) -> io::Result<Vec<Entry>> {
-        self.entries(start, end, MAX_APPEND_BYTES)
+        self.entries_from(start, end)
     }
 
     async fn read_vote(&mut self) -> io::Result<Option<Vote>> {

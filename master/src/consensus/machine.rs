@@ -1,8 +1,10 @@
 //! Applies committed entries to the store. The outcome depends on nothing but the entries and the store.
 
 use std::io;
+use std::sync::{Arc, OnceLock};
 
 use futures::{Stream, TryStreamExt};
+use howdah_engine::office::is_current;
 use howdah_proto::raft as pb;
 use openraft::storage::{EntryResponder, RaftStateMachine};
 use openraft::type_config::alias::StoredMembershipOf;
@@ -11,14 +13,35 @@ use prost::Message;
 
 use super::snapshot::{Records, Snapshot};
 use super::wire::{self, Entry, LogId, Position, Proposal};
-use super::{CommitError, Types};
+use super::{CommitError, Types, identity};
 use crate::store::{Store, StoreError, Writer};
 
 /// Bounds the memory that a long replay takes, and how long it keeps a sync waiting.
 const MAX_TRANSACTION_ENTRIES: usize = 256;
 
 #[derive(Clone)]
-pub(super) struct Machine(pub Store);
+pub(super) struct Machine {
+    pub store: Store,
+    pub cluster_id: Arc<OnceLock<String>>,
+}
+
+impl Machine {
+    /// Takes the cluster's id from the store, once that has it.
+    pub async fn learn_cluster_id(&self) -> io::Result<()> {
+        if self.cluster_id.get().is_some() {
+            return Ok(());
+        }
+        let read_durably = |store: &Store| {
+            let stored = identity(&store.read()?)?;
+            // A master that forgot it in a crash would refuse a leader whose `--peers` differ from its own.
+            stored.map(|stored| store.sync().map(|()| stored.cluster_id)).transpose()
+        };
+        if let Some(id) = blocking(&self.store, read_durably).await? {
+            _ = self.cluster_id.set(id);
+        }
+        Ok(())
+    }
+}
 
 /// Runs `work` off the async threads, where a slow disk would hold up heartbeats.
 pub(super) async fn blocking<T: Send + 'static>(
@@ -33,7 +56,7 @@ pub(super) async fn blocking<T: Send + 'static>(
         .map_err(io::Error::other)
 }
 
-fn read_position(stored: &[u8]) -> Result<Position, StoreError> {
+pub(super) fn read_position(stored: &[u8]) -> Result<Position, StoreError> {
     let position = pb::Position::decode(stored);
     wire::decode_position(position.map_err(|error| StoreError::Database(format!("its place in the log: {error}")))?)
 }
@@ -57,16 +80,10 @@ fn apply_entries(writer: &mut Writer, entries: Vec<Entry>) -> Result<Vec<Result<
 }
 
 fn apply_batch(writer: &mut Writer, term: u64, batch: &pb::Batch) -> Result<Result<(), CommitError>, StoreError> {
-    // A master that lost office and won it back could otherwise commit what it decided on stale records.
-    if batch.term != term || batch.revision != writer.progress.revision {
+    if !is_current(batch, term, writer.progress.revision) {
         return Ok(Err(CommitError::Rejected));
     }
-    for change in &batch.changes {
-        match &change.value {
-            Some(value) => writer.put(&change.key, value)?,
-            None => writer.delete(&change.key)?,
-        }
-    }
+    batch.changes.iter().try_for_each(|change| writer.set(&change.key, change.value.as_deref()))?;
     writer.progress.revision += 1;
     Ok(Ok(()))
 }
@@ -86,7 +103,7 @@ impl RaftStateMachine<Types> for Machine {
     type SnapshotBuilder = Self;
 
     async fn applied_state(&mut self) -> io::Result<(Option<LogId>, StoredMembershipOf<Types>)> {
-        let position = blocking(&self.0, |store| read_position(store.read()?.position())).await?;
+        let position = blocking(&self.store, |store| read_position(store.read()?.position())).await?;
         Ok((position.last_log_id, position.last_membership))
     }
 
@@ -97,7 +114,8 @@ impl RaftStateMachine<Types> for Machine {
         let mut groups = entries.try_chunks(MAX_TRANSACTION_ENTRIES);
         while let Some(group) = groups.try_next().await.map_err(|error| error.1)? {
             let (entries, responders): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-            let outcomes = blocking(&self.0, |store| store.write(|writer| apply_entries(writer, entries))).await?;
+            let outcomes = blocking(&self.store, |store| store.write(|writer| apply_entries(writer, entries))).await?;
+            self.learn_cluster_id().await?;
             for (responder, outcome) in responders.into_iter().zip(outcomes) {
                 if let Some(responder) = responder {
                     responder.send(outcome);
@@ -117,7 +135,9 @@ impl RaftStateMachine<Types> for Machine {
             store.write(|writer| replace_records(writer, &position, records))?;
             store.sync()
         };
-        blocking(&self.0, install).await
+        blocking(&self.store, install).await?;
+        tracing::info!("installed the leader's snapshot");
+        self.learn_cluster_id().await
     }
 
     async fn get_current_snapshot(&mut self) -> io::Result<Option<Snapshot>> {
@@ -140,6 +160,6 @@ impl RaftSnapshotBuilder<Types> for Machine {
             store.sync()?;
             Ok(Snapshot { meta: read_position(reader.position())?, snapshot: Records::of(&reader)? })
         };
-        blocking(&self.0, build).await
+        blocking(&self.store, build).await
     }
 }

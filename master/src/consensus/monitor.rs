@@ -1,4 +1,4 @@
-//! The task beside Raft: it publishes who leads, syncs the store at intervals, and stops Raft at a storage fault.
+//! The task beside Raft: it publishes who leads, syncs the store, trims the log, and stops Raft at a storage fault.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,8 +8,9 @@ use openraft::errors::Fatal;
 use openraft::{Instant, RaftMetrics, ServerState};
 use tokio::sync::watch;
 
-use super::network::Peers;
-use super::{Leadership, Raft, Types, machine};
+use super::log::Log;
+use super::peers::Peers;
+use super::{Leadership, Raft, Types, compaction, machine};
 use crate::store::Store;
 
 /// Bounds what a restart replays, and how long redb must keep the pages that a write has replaced.
@@ -24,14 +25,21 @@ pub(super) enum Life {
 
 pub(super) fn spawn(
     raft: Raft,
-    store: Store,
+    (store, log): (Store, Log),
     peers: Arc<Peers>,
+    kept_entries: u64,
 ) -> (watch::Receiver<Leadership>, watch::Receiver<Life>) {
     let (leadership, life) = (watch::Sender::new(Leadership::Unknown), watch::Sender::new(Life::Running));
     let receivers = (leadership.subscribe(), life.subscribe());
     tokio::spawn(async move {
         let mut fault = store.fault().watch();
+        let compact = async {
+            compaction::run(&raft, &log, &peers, kept_entries).await;
+            // `follow` tells why Raft has stopped.
+            std::future::pending().await
+        };
         let end = tokio::select! {
+            end = compact => end,
             end = follow(&raft, &peers, &leadership) => end,
             _ = fault.wait_for(Option::is_some) => Life::ShutDown,
             () = sync_at_intervals(&store) => Life::ShutDown,
@@ -51,9 +59,13 @@ pub(super) fn spawn(
 async fn follow(raft: &Raft, peers: &Peers, leadership: &watch::Sender<Leadership>) -> Life {
     let lease = Duration::from_millis(raft.config().election_timeout_max);
     let mut metrics = raft.metrics();
+    let mut members = metrics.borrow_watched().committed_membership_config.clone();
     loop {
         let now = {
             let metrics = metrics.borrow_watched();
+            let former = std::mem::replace(&mut members, metrics.committed_membership_config.clone());
+            let gone = former.nodes().filter(|(id, _)| members.get_node(id).is_none() && **id != metrics.id);
+            gone.for_each(|(id, _)| peers.forget_address(*id));
             match &metrics.running_state {
                 Ok(()) => leadership_of(&metrics, peers, lease),
                 Err(Fatal::Stopped) => return Life::ShutDown,
@@ -74,13 +86,15 @@ async fn follow(raft: &Raft, peers: &Peers, leadership: &watch::Sender<Leadershi
 }
 
 fn leadership_of(metrics: &RaftMetrics<Types>, peers: &Peers, lease: Duration) -> Leadership {
-    let has_majority = peers.is_alone() || metrics.last_quorum_acked.is_some_and(|at| Instant::elapsed(&*at) < lease);
+    let is_alone = metrics.membership_config.voter_ids().all(|id| id == metrics.id);
+    let has_majority = is_alone || metrics.last_quorum_acked.is_some_and(|at| Instant::elapsed(&*at) < lease);
     // With pre-votes, a follower that can win no election goes on naming its last leader. By this time it has tried.
     let is_led = peers.heard_leader_within(2 * lease);
     match (metrics.state, metrics.current_leader) {
         (ServerState::Leader, _) if has_majority => Leadership::Leading { term: metrics.current_term },
         (ServerState::Follower | ServerState::Learner, Some(id)) if is_led && id != metrics.id => {
-            peers.address(id).map_or(Leadership::Unknown, |address| Leadership::Following { id, address })
+            let stored = metrics.membership_config.get_node(&id).map(|node| node.addr.as_str());
+            peers.address(id, stored).map_or(Leadership::Unknown, |address| Leadership::Following { id, address })
         }
         _ => Leadership::Unknown,
     }

@@ -7,11 +7,13 @@ use openraft::raft::TransferLeaderRequest;
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
 
+use super::admission::Standing;
 use super::machine::blocking;
 use super::monitor::Life;
-use super::network::PEER_HEADER;
 use super::snapshot::{Snapshot, Spool};
 use super::{Consensus, wire};
+
+const NOT_READY: &str = "this master started empty, and is not ready for that yet";
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -20,17 +22,24 @@ pub struct Service(pub(super) Consensus);
 
 impl Service {
     fn admit<T>(&self, request: Request<T>) -> Result<T, Status> {
-        let meant = request.metadata().get(PEER_HEADER).and_then(|name| name.to_str().ok()).unwrap_or("(none)");
-        let own = self.0.peers.own_name();
-        if meant != own {
-            return Err(Status::failed_precondition(format!(
-                "a call for master {meant} reached master {own}. Give every master the same --peers"
-            )));
-        }
+        self.0.peers.check(request.metadata()).inspect_err(|refusal| {
+            // A master that is yet to learn its cluster is called in good faith.
+            if *self.0.standing.borrow() == Standing::Ready {
+                self.0.peers.complain(refusal.message());
+            }
+        })?;
         if *self.0.life.borrow() != Life::Running {
             return Err(unavailable("this master has stopped"));
         }
         Ok(request.into_inner())
+    }
+
+    /// For the calls that need this master to remember all that it ever acknowledged.
+    fn admit_to_election<T>(&self, request: Request<T>) -> Result<T, Status> {
+        if *self.0.standing.borrow() != Standing::Ready {
+            return Err(unavailable(NOT_READY));
+        }
+        self.admit(request)
     }
 
     async fn receive_snapshot(
@@ -67,8 +76,14 @@ impl raft_server::Raft for Service {
 
     async fn append(&self, request: Request<Streaming<pb::AppendRequest>>) -> Reply<Self::AppendStream> {
         let (fault, peers) = (self.0.store.fault().clone(), self.0.peers.clone());
+        let standing = self.0.standing.subscribe();
+        if matches!(*standing.borrow(), Standing::Inquiring { .. }) {
+            return Err(unavailable(NOT_READY));
+        }
         let requests = self.admit(request)?.scan((), move |(), request| {
-            let request = request.ok().inspect(|_| peers.hear_leader());
+            let is_welcome =
+                |it: &pb::AppendRequest| standing.borrow().takes_entries_of(it.vote.unwrap_or_default().term);
+            let request = request.ok().filter(is_welcome).inspect(|_| peers.hear_leader());
             future::ready(request.and_then(|request| fault.note(wire::decode_append(request)).ok()))
         });
         // An idle stream would otherwise keep a stopped master's server, and its data folder, from closing.
@@ -79,12 +94,12 @@ impl raft_server::Raft for Service {
     }
 
     async fn pre_vote(&self, request: Request<pb::VoteRequest>) -> Reply<pb::VoteReply> {
-        let reply = self.0.raft.pre_vote(wire::decode_vote_request(self.admit(request)?)).await;
+        let reply = self.0.raft.pre_vote(wire::decode_vote_request(self.admit_to_election(request)?)).await;
         Ok(Response::new(wire::encode_vote_reply(reply.map_err(unavailable)?)))
     }
 
     async fn request_vote(&self, request: Request<pb::VoteRequest>) -> Reply<pb::VoteReply> {
-        let reply = self.0.raft.vote(wire::decode_vote_request(self.admit(request)?)).await;
+        let reply = self.0.raft.vote(wire::decode_vote_request(self.admit_to_election(request)?)).await;
         Ok(Response::new(wire::encode_vote_reply(reply.map_err(unavailable)?)))
     }
 
@@ -94,20 +109,26 @@ impl raft_server::Raft for Service {
             return Err(Status::invalid_argument("a snapshot starts with its header"));
         };
         let vote = wire::decode_vote(header.vote);
+        if !self.0.standing.borrow().takes_entries_of(vote.leader_id.term) {
+            return Err(unavailable(NOT_READY));
+        }
         let snapshot = self.receive_snapshot(header, parts).await?;
         let reply = self.0.raft.install_full_snapshot(vote, snapshot).await.map_err(unavailable)?;
         Ok(Response::new(pb::SnapshotReply { vote: Some(wire::encode_vote(reply.vote)) }))
     }
 
     async fn transfer_leader(&self, request: Request<pb::TransferRequest>) -> Reply<pb::TransferReply> {
-        let pb::TransferRequest { from, to, last } = self.admit(request)?;
+        let pb::TransferRequest { from, to, last } = self.admit_to_election(request)?;
         let request = TransferLeaderRequest::new(wire::decode_vote(from), to, last.map(wire::decode_log_id));
         self.0.raft.handle_transfer_leader(request).await.map_err(unavailable)?.map_err(unavailable)?;
         Ok(Response::new(pb::TransferReply {}))
     }
 
     async fn greet(&self, _: Request<pb::GreetRequest>) -> Reply<pb::Greeting> {
-        Err(Status::unimplemented("this master gives no greeting"))
+        if *self.0.life.borrow() != Life::Running {
+            return Err(unavailable("this master has stopped"));
+        }
+        Ok(Response::new(self.0.own_greeting()))
     }
 
     async fn read_index(&self, request: Request<pb::ReadIndexRequest>) -> Reply<pb::ReadIndexReply> {

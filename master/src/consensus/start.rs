@@ -1,13 +1,15 @@
 //! Raft's settings, and the steps from a data folder to a running member of the group.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use openraft::{BasicNode, Config, SnapshotPolicy};
+use openraft::{Config, SnapshotPolicy};
+use tokio::sync::watch;
 
+use super::admission::{JOINING_NOTE, Standing};
 use super::log::Log;
 use super::machine::Machine;
-use super::network::{Network, Peers, list_ids};
+use super::network::Network;
+use super::peers::{Peers, list_ids};
 use super::{Consensus, Leadership, Options, Raft, StartError, monitor};
 use crate::store::{Folder, Store, StoreError};
 
@@ -42,15 +44,22 @@ pub(super) fn config() -> Config {
     }
 }
 
-pub(super) async fn start(options: Options, config: Config) -> Result<Consensus, StartError> {
+pub(super) async fn start(options: Options, config: Config, max_cluster_version: u32) -> Result<Consensus, StartError> {
     let peers = Arc::new(Peers::new(options.id, &options.peers)?);
+    // The log is trimmed by `compaction`, and elections wait until this master is known to be fit for them.
+    let kept_entries = config.max_in_snapshot_log_to_keep;
+    let config = Config { max_in_snapshot_log_to_keep: u64::MAX, enable_elect: false, ..config };
     let config = Arc::new(config.validate().map_err(failed)?);
     let (id, data) = (options.id, options.data);
     let (store, log) = tokio::task::spawn_blocking(move || open(Folder::open(&data, id)?)).await.map_err(failed)??;
-    let raft = Raft::new(id, config, Network(peers.clone()), log, Machine(store.clone())).await.map_err(failed)?;
-    let (leadership, life) = monitor::spawn(raft.clone(), store.clone(), peers.clone());
-    let consensus = Consensus { raft, store, peers, leadership, life };
-    if let Err(error) = join(&consensus, &options.peers).await {
+    let machine = Machine { store: store.clone(), cluster_id: peers.cluster_id.clone() };
+    machine.learn_cluster_id().await.map_err(failed)?;
+    let raft = Raft::new(id, config, Network(peers.clone()), log.clone(), machine).await.map_err(failed)?;
+    let (leadership, life) = monitor::spawn(raft.clone(), (store.clone(), log.clone()), peers.clone(), kept_entries);
+    let knows_of_cluster = store.folder().has_note(JOINING_NOTE);
+    let standing = watch::Sender::new(Standing::Inquiring { knows_of_cluster, hindrance: "it is starting".into() });
+    let consensus = Consensus { raft, store, log, peers, max_cluster_version, standing, leadership, life };
+    if let Err(error) = join(&consensus, knows_of_cluster).await {
         consensus.shutdown().await;
         return Err(error);
     }
@@ -63,22 +72,40 @@ pub(super) fn open(folder: Folder) -> Result<(Store, Log), StoreError> {
     Ok(parts)
 }
 
-async fn join(consensus: &Consensus, peers: &BTreeMap<u64, String>) -> Result<(), StartError> {
-    let raft = &consensus.raft;
+async fn join(consensus: &Consensus, was_joining: bool) -> Result<(), StartError> {
+    let (raft, peers) = (&consensus.raft, consensus.peers.given());
+    let is_empty = !raft.is_initialized().await.map_err(failed)?;
+    if was_joining || (is_empty && peers.len() > 1) {
+        let consensus = consensus.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                Err(error) = consensus.gain_admission() => tracing::error!("this master cannot join: {error}"),
+                _ = consensus.ended() => {}
+            }
+        });
+        return Ok(());
+    } else if is_empty {
+        consensus.found().await?;
+    }
     let voters = raft.with_raft_state(|state| list_ids(state.membership_state.effective().voter_ids()));
     let (stored, given) = (voters.await.map_err(failed)?, list_ids(peers.keys().copied()));
-    if !raft.is_initialized().await.map_err(failed)? {
-        // Every master writes the same first entry, so it does not matter which of them starts first.
-        let members: BTreeMap<_, _> = peers.iter().map(|(id, address)| (*id, BasicNode::new(address))).collect();
-        raft.initialize(members).await.map_err(failed)?;
-    } else if !stored.is_empty() && stored != given {
-        return Err(StartError::OtherGroup { stored, given });
-    } else if peers.len() == 1 {
-        raft.trigger().elect(false).await.map_err(failed)?;
+    if !stored.is_empty() && stored != given {
+        // Only a cluster that has an id can have changed its members.
+        consensus
+            .cluster_id()
+            .ok_or_else(|| StartError::OtherGroup { stored: stored.clone(), given: given.clone() })?;
+        tracing::warn!(
+            "--peers names the masters {given}, but those that vote are {stored}. \
+             Only `howdah cluster add-master` and `remove-master` change that"
+        );
     }
-    let mut leadership = consensus.leadership();
-    if peers.len() == 1 && leadership.wait_for(|now| matches!(now, Leadership::Leading { .. })).await.is_err() {
-        return Err(StartError::Raft(consensus.stopped().await));
+    consensus.standing.send_replace(Standing::Ready);
+    raft.runtime_config().elect(true);
+    if stored == consensus.id().to_string() {
+        raft.trigger().elect(false).await.map_err(failed)?;
+        if consensus.leadership().wait_for(|now| matches!(now, Leadership::Leading { .. })).await.is_err() {
+            return Err(StartError::Raft(consensus.stopped().await));
+        }
     }
     Ok(())
 }

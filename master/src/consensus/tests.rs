@@ -38,6 +38,9 @@ impl Group {
         for id in (1..=size).rev() {
             group.start(id).await;
         }
+        for id in 1..=size {
+            group.admitted(id).await;
+        }
         group
     }
 
@@ -51,11 +54,15 @@ impl Group {
             max_in_snapshot_log_to_keep: KEPT_ENTRIES,
             ..start::config()
         };
-        let master = start::start(self.options(id), config).await.unwrap();
+        let master = start::start(self.options(id), config, 2).await.unwrap();
         let socket = self.sockets[&id].try_clone().unwrap();
         socket.set_nonblocking(true).unwrap();
         let server = tokio::spawn(serve(master.clone(), TcpListener::from_std(socket).unwrap()));
         self.running.insert(id, (master, server));
+    }
+
+    async fn admitted(&self, id: u64) {
+        patiently(self.master(id).standing.subscribe().wait_for(|now| *now == Standing::Ready)).await.unwrap();
     }
 
     /// Stops a master with no handover.
@@ -133,7 +140,7 @@ impl StoreBuilder<Types, log::Log, Machine, TempDir> for FreshFolder {
     async fn build(&self) -> Result<(TempDir, log::Log, Machine), StorageError<Types>> {
         let data = tempfile::tempdir().unwrap();
         let (store, log) = start::open(Folder::open(data.path(), 1).unwrap()).unwrap();
-        Ok((data, log, Machine(store)))
+        Ok((data, log, Machine { store, cluster_id: Arc::default() }))
     }
 }
 
@@ -281,8 +288,8 @@ fn an_entry_of_a_newer_format_is_refused() {
 async fn wrong_peers_are_refused() {
     let mut group = Group::started(1).await;
     let stranger = Peers::new(2, &BTreeMap::from([(1, group.peers[&1].clone()), (2, String::new())])).unwrap();
-    assert_eq!(stranger.read_index(1).await, None);
-    drop(stranger);
+    let refused = group.master(1).peers.check(stranger.request(1, ()).metadata()).unwrap_err();
+    assert!(refused.message().starts_with("a call for master 1 of 1,2 reached master 1 of 1."), "{refused}");
     group.crash(1).await;
 
     let refusal = async |options| Consensus::start(options).await.err().unwrap().to_string();
@@ -291,4 +298,61 @@ async fn wrong_peers_are_refused() {
     assert_eq!(refusal(group.options(1)).await, "the address of master 2, \"no-port\", is not HOST:PORT");
     group.peers.insert(2, group.peers[&1].clone());
     assert!(refusal(group.options(1)).await.contains("a group of the masters 1, but --peers names 1,2"));
+}
+
+#[tokio::test]
+async fn a_wiped_master_does_not_elect_one_that_lacks_what_it_acknowledged() {
+    let mut group = Group::started(3).await;
+    let (holder, _) = group.leader().await;
+    let (stale, wiped) = (holder % 3 + 1, (holder + 1) % 3 + 1);
+    assert_eq!(group.read(stale).await, "");
+    group.crash(stale).await;
+    group.write("acknowledged", Some("1")).await;
+    group.crash(holder).await;
+    group.crash(wiped).await;
+    std::fs::remove_dir_all(group.options(wiped).data).unwrap();
+    group.start(stale).await;
+    group.start(wiped).await;
+
+    let mut standing = group.master(wiped).standing.subscribe();
+    patiently(standing.wait_for(|now| now.announced() == howdah_proto::raft::Standing::Joining)).await.unwrap();
+    assert!(group.master(wiped).hindrance().unwrap().starts_with("this master has lost its data"));
+    let candidate = &group.master(stale).peers;
+    let vote = howdah_proto::raft::Vote { term: 99, master_id: stale, committed: false };
+    let ballot = howdah_proto::raft::VoteRequest { vote: Some(vote), last: None, transfer: true };
+    let mut voter = RaftClient::new(candidate.channel(&group.peers[&wiped], Lane::Urgent).unwrap());
+    let refusal = voter.request_vote(candidate.request(wiped, ballot)).await.unwrap_err();
+    assert!(refusal.message().starts_with("this master started empty"), "{refusal}");
+
+    group.start(holder).await;
+    group.admitted(wiped).await;
+    assert_eq!(group.read(wiped).await, "acknowledged=1");
+    assert_eq!(group.read(stale).await, "acknowledged=1");
+}
+
+#[tokio::test]
+async fn the_tail_of_the_log_holds_what_no_majority_has_confirmed() {
+    let mut group = Group::started(3).await;
+    group.write("a", Some("1")).await;
+    let (id, term) = group.leader().await;
+    let revision = *group.master(id).store().applied().borrow();
+    for follower in (1..=3).filter(|other| *other != id) {
+        group.crash(follower).await;
+    }
+    // Straight into the log, where a leader that still trusts its lease puts it.
+    let mut log = group.master(id).log.clone();
+    let batches = [batch(term, revision, "b", Some("2")), batch(term, revision, "stale", Some("3"))];
+    let entries = (log.end().unwrap()..).zip(batches).map(|(index, batch)| wire::Entry {
+        log_id: wire::log_id(term, index),
+        payload: openraft::EntryPayload::Normal(wire::Proposal(batch)),
+    });
+    openraft::storage::RaftLogStorageExt::blocking_append(&mut log, entries.collect::<Vec<_>>()).await.unwrap();
+
+    let (master, mut keys) = (group.master(id), Vec::new());
+    let take = |changes: Vec<Change>| {
+        keys.extend(changes.into_iter().map(|change| change.key));
+        Ok(())
+    };
+    master.read_log_tail(&master.store().read().unwrap(), take).unwrap();
+    assert_eq!(keys, ["b"]);
 }

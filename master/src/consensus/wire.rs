@@ -19,7 +19,7 @@ pub type Vote = VoteOf<Types>;
 pub type Entry = EntryOf<Types>;
 /// The last entry that a store has applied, and the membership at that point.
 pub type Position = SnapshotMetaOf<Types>;
-type Membership = openraft::Membership<u64, BasicNode>;
+pub type Membership = openraft::Membership<u64, BasicNode>;
 
 /// A batch on its way through Raft. It prints without its records, which hold users' secrets.
 pub struct Proposal(pub pb::Batch);
@@ -65,7 +65,7 @@ pub fn decode_vote(vote: Option<pb::Vote>) -> Vote {
     Vote { committed: vote.committed, ..Vote::new(vote.term, vote.master_id) }
 }
 
-fn encode_membership(membership: &Membership) -> pb::Membership {
+pub fn encode_membership(membership: &Membership) -> pb::Membership {
     let voters = membership.get_joint_config().iter();
     pb::Membership {
         voters: voters.map(|ids| pb::membership::Voters { ids: ids.iter().copied().collect() }).collect(),

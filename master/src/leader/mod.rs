@@ -3,6 +3,7 @@
 mod notifier;
 mod office;
 mod probes;
+mod steward;
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -138,6 +139,7 @@ impl Seat {
             let known = leadership.borrow_and_update().clone();
             if let Leadership::Leading { term } = known
                 && self.consensus.settle(term).await.is_ok()
+                && self.consensus.name_cluster(term).await.is_ok()
             {
                 return term;
             }

@@ -10,7 +10,7 @@ use howdah_proto::worker::leader_message;
 use tokio::sync::{mpsc, oneshot};
 
 use super::notifier::Notifier;
-use super::{Inbox, Mail, Seat, now, probes};
+use super::{Inbox, Mail, Seat, now, probes, steward};
 use crate::consensus::{CommitError, Leadership};
 use crate::store::StoreError;
 
@@ -56,8 +56,12 @@ impl<'a> Office<'a> {
             Ok(office) => office,
             Err(ending) => return ending,
         };
-        seat.inbox.send_replace(Some(inbox));
-        let Err(ending) = office.run(mailbox).await;
+        steward::open(&seat.consensus, &inbox).await;
+        seat.inbox.send_replace(Some(inbox.clone()));
+        let Err(ending) = tokio::select! {
+            ending = office.run(mailbox) => ending,
+            never = steward::run(&seat.consensus, &inbox) => match never {},
+        };
         if matches!(ending, Ending::ToldToStop) {
             office.core.driver.notifier.finish().await;
         }

@@ -1,6 +1,7 @@
 //! The `Jobs` service, which gRPC and REST both call. Any master answers: changes go to the leader, and reads come
 //! from the local store once that has caught up.
 
+mod cluster;
 mod delegation;
 mod events;
 mod log;
@@ -10,7 +11,6 @@ mod single_action;
 mod validation;
 mod workers;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use howdah_common::code::Code;
@@ -26,27 +26,35 @@ use tonic::{Request, Response, Status};
 
 pub use self::output::Links;
 use self::routing::Router;
-use crate::consensus::{Consensus, Leadership};
+use crate::archive::Archive;
+use crate::consensus::Consensus;
 use crate::leader::{Leader, now};
 use crate::{Options, graph};
 
 #[derive(Clone)]
 pub struct Service {
     id: u64,
-    masters: Arc<BTreeMap<u64, String>>,
     consensus: Consensus,
     leader: Leader,
     router: Arc<Router>,
     links: Arc<Links>,
+    archive: Archive,
     settings: Arc<Settings>,
     files: FileSystems,
 }
 
 impl Service {
-    pub fn new(options: &Options, consensus: Consensus, leader: Leader, files: FileSystems, links: Arc<Links>) -> Self {
-        let router = Arc::new(Router::new(&options.peers, &consensus, &leader));
-        let (masters, settings) = (Arc::new(options.peers.clone()), Arc::new(options.settings.clone()));
-        Self { id: options.id, masters, consensus, leader, router, links, settings, files }
+    pub fn new(
+        options: &Options,
+        consensus: Consensus,
+        leader: Leader,
+        files: FileSystems,
+        links: Arc<Links>,
+        archive: Archive,
+    ) -> Self {
+        let router = Arc::new(Router::new(&consensus, &leader));
+        let settings = Arc::new(options.settings.clone());
+        Self { id: options.id, consensus, leader, router, links, archive, settings, files }
     }
 
     /// Reads after every write that any master has acknowledged.
@@ -210,13 +218,9 @@ impl Jobs for Service {
     }
 
     async fn get_status(&self, _: Request<api::GetStatusRequest>) -> Result<Response<api::ClusterStatus>, Status> {
-        let (leader_id, leader_address) = match self.consensus.leadership().borrow().clone() {
-            Leadership::Leading { .. } => (Some(self.id), self.masters.get(&self.id).cloned().unwrap_or_default()),
-            Leadership::Following { id, address } => (Some(id), address),
-            Leadership::Unknown => (None, String::new()),
-        };
-        let version = env!("CARGO_PKG_VERSION").to_owned();
-        let masters = (*self.masters).clone().into_iter().collect();
+        let (leader_id, masters) = (self.consensus.leader_id(), self.consensus.members());
+        let leader_address = leader_id.and_then(|id| masters.get(&id).cloned()).unwrap_or_default();
+        let (version, masters) = (env!("CARGO_PKG_VERSION").to_owned(), masters.into_iter().collect());
         Ok(Response::new(api::ClusterStatus { master_id: self.id, version, leader_id, leader_address, masters }))
     }
 }

@@ -1,6 +1,5 @@
 //! Takes a change to the leader, wherever that is, and follows it through an election.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use howdah_engine::{Reply, Request};
@@ -10,7 +9,6 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 use tonic::Status;
 use tonic::metadata::MetadataValue;
-use tonic::transport::{Channel, Endpoint};
 
 use super::{refused, unavailable};
 use crate::consensus::{Consensus, Leadership, Unavailable};
@@ -19,34 +17,27 @@ use crate::leader::{Inbox, Leader, Mail};
 /// Marks a call from another master. It is never passed on again, or two masters could bounce it between them.
 const FORWARDED: &str = "howdah-forwarded";
 /// Long enough for a dead leader to be noticed and replaced.
-const LEADER_WAIT: Duration = Duration::from_secs(10);
-const RETRY_PAUSE: Duration = Duration::from_millis(100);
+pub const LEADER_WAIT: Duration = Duration::from_secs(10);
+pub const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Router {
-    masters: BTreeMap<u64, JobsClient<Channel>>,
-    leadership: watch::Receiver<Leadership>,
+    consensus: Consensus,
     inbox: watch::Receiver<Option<Inbox>>,
 }
 
 impl Router {
-    pub fn new(peers: &BTreeMap<u64, String>, consensus: &Consensus, leader: &Leader) -> Self {
-        // Consensus has already refused any address that does not parse.
-        let endpoints =
-            peers.iter().flat_map(|(id, address)| Some((*id, Endpoint::new(format!("http://{address}")).ok()?)));
-        let client =
-            |endpoint: Endpoint| JobsClient::new(endpoint.connect_lazy()).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        let masters = endpoints.map(|(id, endpoint)| (id, client(endpoint))).collect();
-        Self { masters, leadership: consensus.leadership(), inbox: leader.inbox() }
+    pub fn new(consensus: &Consensus, leader: &Leader) -> Self {
+        Self { consensus: consensus.clone(), inbox: leader.inbox() }
     }
 
     pub async fn send(&self, request: tonic::Request<Request>) -> Result<Reply, Status> {
-        let may_forward = !request.metadata().contains_key(FORWARDED);
+        let may_forward = !is_forwarded(&request);
         let mut request = request.into_inner();
         // Oozie's clients send no id. With one, this master can repeat the request for them after a failover.
-        if self.masters.len() > 1 && request.id_mut().is_empty() {
+        if request.id_mut().is_empty() && !self.consensus.is_alone() {
             *request.id_mut() = uuid::Uuid::new_v4().to_string();
         }
-        let (mut leadership, mut inbox) = (self.leadership.clone(), self.inbox.clone());
+        let (mut leadership, mut inbox) = (self.consensus.leadership(), self.inbox.clone());
         let (mut deadline, mut sent) = (None, false);
         loop {
             let (known, own) = (leadership.borrow_and_update().clone(), inbox.borrow_and_update().clone());
@@ -79,7 +70,7 @@ impl Router {
 
     /// `None` if the leader gave no verdict.
     async fn forward(&self, leader: u64, request: Request) -> Option<Result<Reply, Status>> {
-        let mut client = self.masters.get(&leader)?.clone();
+        let mut client = JobsClient::new(self.consensus.channel(leader)?).max_decoding_message_size(MAX_MESSAGE_BYTES);
         let answer = match request {
             Request::Submit(body) => client.submit(marked(body)).await.map(|reply| Reply::Submit(reply.into_inner())),
             Request::Administer(body) => {
@@ -90,7 +81,7 @@ impl Router {
             }
         };
         match answer {
-            Err(status) if status.code() == tonic::Code::Unavailable || status.details().is_empty() => None,
+            Err(status) if !is_verdict(&status) => None,
             answer => Some(answer),
         }
     }
@@ -103,7 +94,16 @@ async fn ask(inbox: &Inbox, request: Request) -> Option<Result<Reply, Status>> {
     Some(replied.await.ok()?.map_err(refused))
 }
 
-fn marked<T>(body: T) -> tonic::Request<T> {
+/// Whether the leader refused, as against being lost on the way.
+pub fn is_verdict(status: &Status) -> bool {
+    status.code() != tonic::Code::Unavailable && !status.details().is_empty()
+}
+
+pub fn is_forwarded<T>(request: &tonic::Request<T>) -> bool {
+    request.metadata().contains_key(FORWARDED)
+}
+
+pub fn marked<T>(body: T) -> tonic::Request<T> {
     let mut request = tonic::Request::new(body);
     request.metadata_mut().insert(FORWARDED, MetadataValue::from_static("1"));
     request

@@ -12,6 +12,8 @@ const FOLDER_VERSION: u32 = 1;
 /// A master that was just stopped may still be closing its files when its successor starts.
 const LOCK_WAIT: Duration = Duration::from_secs(2);
 const LOCK_RETRY: Duration = Duration::from_millis(10);
+/// In the folder from the start of a restore to its end.
+const RESTORING_NOTE: &str = "restoring";
 
 /// A data folder, locked until the last clone is dropped.
 #[derive(Clone)]
@@ -24,14 +26,48 @@ pub(crate) struct Folder {
 impl Folder {
     /// Creates the folder if need be, and refuses one that master `id` cannot safely use.
     pub fn open(path: &Path, id: u64) -> Result<Self, StoreError> {
-        let lock = lock(path).map_err(|cause| StoreError::Folder { path: path.into(), cause: cause.to_string() })?;
-        let folder = Self { path: path.into(), id, _lock: Arc::new(lock) };
+        let folder = Self::locked(path, id)?;
+        if folder.has_note(RESTORING_NOTE) {
+            return Err(folder.error("a restore into it did not finish. Run `howdah cluster restore` again"));
+        }
         match fs::read_to_string(folder.identity_path()) {
             Ok(identity) => folder.check(&identity)?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => return Err(folder.error(error)),
         }
         Ok(folder)
+    }
+
+    /// Refuses a folder that a master has used, and clears away what an unfinished restore has left.
+    pub fn open_for_restore(path: &Path, id: u64) -> Result<Self, StoreError> {
+        let folder = Self::locked(path, id)?;
+        let parts = [folder.identity_path(), folder.store_path(), folder.log_path()];
+        for part in parts.iter().filter(|part| part.exists()) {
+            if !folder.has_note(RESTORING_NOTE) {
+                return Err(folder.error("it holds a master's data. Move that away, or restore into another folder"));
+            }
+            let removed = if part.is_dir() { fs::remove_dir_all(part) } else { fs::remove_file(part) };
+            removed.map_err(|error| folder.error(error))?;
+        }
+        folder.write_note(RESTORING_NOTE)?;
+        Ok(folder)
+    }
+
+    pub fn finish_restore(&self) -> Result<(), StoreError> {
+        self.remove_note(RESTORING_NOTE)
+    }
+
+    /// A note is an empty file, which marks a state that must outlast a crash.
+    pub fn has_note(&self, name: &str) -> bool {
+        self.path.join(name).exists()
+    }
+
+    pub fn write_note(&self, name: &str) -> Result<(), StoreError> {
+        File::create(self.path.join(name)).and_then(|_| self.sync()).map_err(|error| self.error(error))
+    }
+
+    pub fn remove_note(&self, name: &str) -> Result<(), StoreError> {
+        fs::remove_file(self.path.join(name)).and_then(|()| self.sync()).map_err(|error| self.error(error))
     }
 
     /// Marks the folder as this master's. Call it once the store and the log exist, and before either is used.
@@ -58,6 +94,15 @@ impl Folder {
         StoreError::Folder { path: self.path.clone(), cause: cause.to_string() }
     }
 
+    fn locked(path: &Path, id: u64) -> Result<Self, StoreError> {
+        let lock = lock(path).map_err(|cause| StoreError::Folder { path: path.into(), cause: cause.to_string() })?;
+        Ok(Self { path: path.into(), id, _lock: Arc::new(lock) })
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        File::open(&self.path)?.sync_all()
+    }
+
     fn identity_path(&self) -> PathBuf {
         self.path.join("identity")
     }
@@ -68,7 +113,7 @@ impl Folder {
         write!(file, "format={FOLDER_VERSION}\nmaster={}\n", self.id)?;
         file.sync_all()?;
         fs::rename(draft, self.identity_path())?;
-        File::open(&self.path)?.sync_all()?;
+        self.sync()?;
         File::open(self.path.join(".."))?.sync_all()
     }
 

@@ -20,6 +20,14 @@ impl Writer<'_> {
         self.records.remove(key).map(drop).map_err(StoreError::database)
     }
 
+    /// `None` deletes the record.
+    pub fn set(&mut self, key: &[u8], value: Option<&[u8]>) -> Result<(), StoreError> {
+        match value {
+            Some(value) => self.put(key, value),
+            None => self.delete(key),
+        }
+    }
+
     pub fn clear(&mut self) -> Result<(), StoreError> {
         self.records.retain(|_, _| false).map_err(StoreError::database)
     }
