@@ -2,7 +2,7 @@
 
 use howdah_proto::api::administer_request::Operation;
 use howdah_proto::api::{
-    AdministerRequest, ClusterStatus, GetModeRequest, GetOverviewRequest, GetStatusRequest, Overview,
+    AdministerReply, AdministerRequest, ClusterStatus, GetModeRequest, GetOverviewRequest, GetStatusRequest, Overview,
 };
 use howdah_proto::model::SystemMode;
 
@@ -27,17 +27,17 @@ impl Client {
 
     /// Sets what the cluster accepts and does.
     pub async fn set_mode(&self, mode: SystemMode) -> Result<(), Error> {
-        self.administer(Operation::SetMode(mode.into())).await
+        self.administer(Operation::SetMode(mode.into())).await.map(drop)
     }
 
     /// Starts to delete old finished jobs. It does not wait until they are gone.
     pub async fn purge(&self, ages: Purge) -> Result<(), Error> {
-        self.administer(Operation::Purge(ages)).await
+        self.administer(Operation::Purge(ages)).await.map(drop)
     }
 
-    async fn administer(&self, operation: Operation) -> Result<(), Error> {
+    pub(crate) async fn administer(&self, operation: Operation) -> Result<AdministerReply, Error> {
         let request =
             |request_id| AdministerRequest { request_id, user: self.user.clone(), operation: Some(operation) };
-        self.write(request, |mut stub, request| async move { stub.administer(request).await }).await.map(drop)
+        self.write(request, |mut stub, request| async move { stub.administer(request).await }).await
     }
 }

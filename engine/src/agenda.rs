@@ -40,6 +40,13 @@ pub(crate) enum Task {
         job: String,
         id: String,
     },
+    /// Strands a silent worker's attempts when its time is up, and drops its record once that is of no use.
+    Grace {
+        worker: String,
+    },
+    Strand {
+        attempt: String,
+    },
     ExpireReceipts,
     /// Without a policy it is the site's own, and comes round again.
     Purge(Option<Retention>),

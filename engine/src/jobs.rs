@@ -18,6 +18,11 @@ pub fn kind_of(job: &str) -> JobKind {
     JobId::from(job).kind()
 }
 
+/// The id of the attempt's job.
+pub fn of_attempt(attempt: &str) -> &str {
+    attempt.rsplit_once('.').map_or(attempt, |(job, _)| job)
+}
+
 pub fn stored_kind(kind: JobKind) -> model::JobKind {
     match kind {
         JobKind::Workflow => model::JobKind::Workflow,

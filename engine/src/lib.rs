@@ -21,6 +21,7 @@ mod open;
 mod records;
 mod requests;
 mod retention;
+mod selection;
 mod sla;
 mod tasks;
 #[cfg(test)]

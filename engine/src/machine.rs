@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use howdah_common::code::Code;
 use howdah_common::diagnostic::Diagnostic;
-use howdah_common::id::JobId;
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
 use howdah_proto::model::SystemMode;
+use howdah_proto::record::Restore;
 
 use crate::agenda::{Agenda, Task, Work};
 use crate::cache::Cache;
 use crate::facts::{Ask, Facts};
 use crate::fleet::{self, Fleet};
 use crate::messages::{Decision, Effect, Input, Rejection, Request};
-use crate::records::{CLUSTER, Draft, LIVE_JOBS, NOTIFICATIONS, OPEN_SLAS, Snapshot, StorageFault};
+use crate::records::{CLUSTER, Draft, NOTIFICATIONS, Snapshot, StorageFault};
 use crate::turn::{Outbox, Outcome, Stop, Turn};
 use crate::version::check_version;
 use crate::watches::Awaited;
@@ -35,12 +35,13 @@ pub struct Engine {
     records: Draft,
     agenda: Agenda,
     fleet: Fleet,
+    restore: Option<Restore>,
     cache: Cache,
     effects: Vec<Effect>,
     /// Tasks that wait for what has been decided so far to be sealed, and then to be committed.
     deferred: Vec<Task>,
     deferred_sealed: Vec<Task>,
-    /// Safe mode, as it was when [`Self::work`] last looked.
+    /// Safe mode or a hold, as it was when [`Self::work`] last looked.
     launches_nothing: bool,
     pub(crate) turns_per_call: usize,
 }
@@ -54,16 +55,11 @@ impl Engine {
     ) -> Result<Self, StorageFault> {
         check_version(&*committed)?;
         let mut records = Draft::new(committed);
-        let fleet = Fleet::recover(&mut records, now)?;
+        let fleet = Fleet::recover(&mut records, &settings, now)?;
+        let restore = CLUSTER.get(&records, ())?.and_then(|cluster| cluster.restore);
         records.keep();
         let mut agenda = Agenda::default();
-        for job in LIVE_JOBS.all(&records, ())? {
-            agenda.push(Work::Task(Task::Recover { job: job.id }));
-        }
-        for sla in OPEN_SLAS.all(&records, ())? {
-            agenda.push(Work::Task(Task::Sla { job: JobId::split(&sla.id).0.to_string(), id: sla.id }));
-        }
-        agenda.wake([Task::ExpireReceipts, Task::Purge(None)]);
+        agenda.wake(tasks::of_new_leader(&records)?.into_iter().chain(fleet.grace_tasks()));
         let effects = NOTIFICATIONS.all(&records, ())?.into_iter().map(Effect::Notify).collect();
         let (cache, deferred, deferred_sealed) = Default::default();
         Ok(Self {
@@ -71,6 +67,7 @@ impl Engine {
             records,
             agenda,
             fleet,
+            restore,
             cache,
             effects,
             deferred,
@@ -107,23 +104,22 @@ impl Engine {
             let Some((work, facts)) = (!self.is_full()).then(|| self.agenda.pop()).flatten() else { break };
             self.perform(now, work, facts)?;
         }
-        self.launches_nothing = self.fleet.has_offer()
-            && CLUSTER.get(&self.records, ())?.is_some_and(|cluster| cluster.mode() == SystemMode::Safemode);
+        self.launches_nothing = self.fleet.may_have_offer() && self.is_halted()?;
         // Last, so that nothing is launched that the work above was about to kill. And even when the decision is
         // full, so that a flood of other work cannot leave the workers idle.
         for _ in 0..self.turns_per_call {
             let Some(offer) = (!self.launches_nothing).then(|| self.fleet.next_offer()).flatten() else { break };
-            let outcome = self.turn(now, &Facts::default(), |turn, fleet| fleet::assign(turn, fleet, &offer));
-            self.contain(now, Some(&Task::Recover { job: offer.job().to_owned() }), outcome.map(drop))?;
+            let outcome = self.turn(now, &Facts::default(), |turn| fleet::assign(turn, &offer));
+            self.contain(now, Some(&Task::Recover { job: offer.job }), outcome.map(drop))?;
             if self.is_full() {
                 break;
             }
         }
-        Ok(())
+        self.fleet.save_loads(&mut self.records)
     }
 
     pub fn has_work(&self) -> bool {
-        !self.is_full() && (self.agenda.has_ready() || (self.fleet.has_offer() && !self.launches_nothing))
+        !self.is_full() && (self.agenda.has_ready() || (self.fleet.may_have_offer() && !self.launches_nothing))
     }
 
     /// When to call [`Self::work`] if no input comes.
@@ -160,8 +156,13 @@ impl Engine {
         self.records.unsealed_bytes() >= MAX_DECISION_BYTES
     }
 
+    fn is_halted(&self) -> Result<bool, StorageFault> {
+        Ok(self.restore.is_some_and(|restore| restore.is_holding)
+            || CLUSTER.get(&self.records, ())?.is_some_and(|cluster| cluster.mode() == SystemMode::Safemode))
+    }
+
     fn perform(&mut self, now: Timestamp, work: Work, facts: Facts) -> Result<(), StorageFault> {
-        match (self.turn(now, &facts, |turn, fleet| tasks::run(turn, fleet, &work)), &work) {
+        match (self.turn(now, &facts, |turn| tasks::run(turn, &work)), &work) {
             (Err(Stop::Pending), _) => self.agenda.park(work, facts),
             (Err(Stop::Rejected(rejection)), Work::Request(ticket, _)) => {
                 self.effects.push(Effect::Reply(*ticket, Err(rejection)));
@@ -180,7 +181,7 @@ impl Engine {
         match (outcome, task) {
             (Err(Stop::Storage(fault)), _) => return Err(fault),
             (Err(Stop::Rejected(fault)), Some(task)) => {
-                let failed = self.turn(now, &Facts::default(), |turn, _| tasks::fail(turn, task, &fault.problems));
+                let failed = self.turn(now, &Facts::default(), |turn| tasks::fail(turn, task, &fault.problems));
                 self.contain(now, None, failed.map(drop))?;
             }
             (Err(Stop::Rejected(fault)), None) => self.effects.push(Effect::Alert(fault.to_string())),
@@ -194,11 +195,12 @@ impl Engine {
         &mut self,
         now: Timestamp,
         facts: &Facts,
-        body: impl FnOnce(&mut Turn, &mut Fleet) -> Outcome,
+        body: impl FnOnce(&mut Turn) -> Outcome,
     ) -> Outcome<Vec<(Awaited, bool)>> {
         let (settings, records, cache) = (&*self.settings, &mut self.records, &mut self.cache);
-        let mut turn = Turn { now, settings, facts, records, cache, cascades: Vec::new(), out: Outbox::default() };
-        let whole = || body(&mut turn, &mut self.fleet).and_then(|()| workflow::cascade(&mut turn));
+        let (fleet, restore, cascades, out) = (&self.fleet, self.restore, Vec::new(), Outbox::default());
+        let mut turn = Turn { now, settings, facts, fleet, restore, records, cache, cascades, out };
+        let whole = || body(&mut turn).and_then(|()| workflow::cascade(&mut turn));
         // Without this, a definition that met a bug would bring down each leader in turn.
         let outcome = catch_unwind(AssertUnwindSafe(whole)).unwrap_or_else(|panic| Err(bug(&*panic).into()));
         let out = turn.out;
@@ -207,11 +209,14 @@ impl Engine {
             return Err(stop);
         }
         self.records.keep();
+        self.restore = out.restore.or(self.restore);
+        out.news.into_iter().for_each(|news| self.fleet.hear(news));
         self.effects.extend(out.effects);
-        self.effects.extend(out.orders.into_iter().filter_map(|(worker, order)| self.fleet.address(&worker, order)));
+        for (worker, order) in out.orders {
+            self.effects.extend(self.fleet.address(&worker, order));
+        }
         self.deferred.extend(out.deferred);
         self.agenda.wake(out.woken);
-        out.queued.into_iter().for_each(|attempt| self.fleet.enqueue(attempt));
         out.timers.into_iter().for_each(|(at, task)| self.agenda.set_timer(at, task));
         out.written.iter().for_each(|output| self.agenda.watches.hasten(output, now));
         Ok(out.awaited)

@@ -74,7 +74,7 @@ pub enum Effect {
     Ask(Ask),
     /// A slot whose time came at this moment has had its first look. The delay is the schedule's lag.
     FellDue(Timestamp),
-    /// A fault that no job's log can hold, for the master's own.
+    /// What an operator must hear of, for the master's log. One that starts with an error code is a fault of Howdah's.
     Alert(String),
 }
 
@@ -112,6 +112,11 @@ impl Rejection {
         let message = format!("Job does not exist [{}]", howdah_common::diagnostic::excerpt(id));
         let problem = Diagnostic::error(code, message).with_remedy(Code::E0604.remedy());
         Self { kind: RejectionKind::NotFound, problems: problem.into() }
+    }
+
+    pub(crate) fn advising(self, remedy: impl Into<String>) -> Self {
+        let remedy = remedy.into();
+        Self { problems: self.problems.map(|problem| problem.with_remedy(remedy.clone())), ..self }
     }
 
     /// Whether the same request may succeed later.

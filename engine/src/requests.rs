@@ -17,10 +17,12 @@ use howdah_proto::{api, record};
 use prost::Message;
 
 use crate::agenda::Task;
+use crate::fleet::{self, Verdict};
 use crate::messages::{Effect, Rejection, Reply, Request, Ticket};
 use crate::records::{CLUSTER, Order, RECEIPT_TIMES, RECEIPTS, StorageFault};
 use crate::turn::{Outcome, Stop, Turn};
-use crate::{bundle, coordinator, jobs, masking, workflow};
+use crate::version::{FIRST_VERSION, FLEET_VERSION};
+use crate::{bundle, coordinator, hold, jobs, masking, workflow};
 
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// Receipts are dropped in groups, so that a busy day does not cost a commit for each.
@@ -185,21 +187,32 @@ fn code_for_absence(kind: JobKind, operation: &Operation) -> Code {
 }
 
 fn administer(turn: &mut Turn, request: &api::AdministerRequest) -> Outcome<api::AdministerReply> {
-    match request.operation.clone().ok_or_else(unknown_operation)? {
-        administer_request::Operation::SetMode(mode) => {
-            let mode = SystemMode::try_from(mode).map_err(|_| unknown_operation())?;
+    use administer_request::Operation::{Drain, Fail, Forget, Purge, Release, Retry, Run, SetMode, Skip, Undrain};
+    let caller = Caller(&request.user);
+    match request.operation.as_ref().ok_or_else(unknown_operation)? {
+        SetMode(mode) => {
+            let mode = SystemMode::try_from(*mode).map_err(|_| unknown_operation())?;
             CLUSTER.put(turn.records, (), &record::Cluster { mode: mode.into(), ..jobs::numbering(turn)? });
+            Ok(api::AdministerReply::default())
         }
-        administer_request::Operation::Purge(purge) => {
-            let administer_request::Purge { workflow_days, coordinator_days, bundle_days, old_slots } = purge;
-            turn.wake(Task::Purge(Some(Retention {
-                workflow_days,
-                coordinator_days,
-                bundle_days,
-                trims_slots: old_slots,
-            })));
+        Purge(purge) => {
+            let administer_request::Purge { workflow_days, coordinator_days, bundle_days, old_slots } = *purge;
+            let policy = Retention { workflow_days, coordinator_days, bundle_days, trims_slots: old_slots };
+            turn.wake(Task::Purge(Some(policy)));
+            Ok(api::AdministerReply::default())
         }
-        _ => return Err(unknown_operation().into()),
+        _ if !turn.fleet.has_risen => {
+            let message = format!("this needs cluster version {FLEET_VERSION}, and the cluster is at {FIRST_VERSION}");
+            let remedy = "upgrade every master; `howdah cluster status` shows their versions";
+            Err(Rejection::wrong_state(Code::E0307, message).advising(remedy).into())
+        }
+        Drain(worker) => fleet::set_draining(turn, worker, true),
+        Undrain(worker) => fleet::set_draining(turn, worker, false),
+        Forget(worker) => fleet::forget(turn, worker),
+        Retry(chosen) => fleet::settle_stranded(turn, chosen, Verdict::Retry, &caller.did("retried")),
+        Fail(chosen) => fleet::settle_stranded(turn, chosen, Verdict::Fail, &caller.did("failed")),
+        Run(chosen) => hold::decide(turn, chosen, true, caller),
+        Skip(chosen) => hold::decide(turn, chosen, false, caller),
+        Release(_) => hold::release(turn),
     }
-    Ok(api::AdministerReply::default())
 }

@@ -1,26 +1,34 @@
 //! Which state machine gets each piece of work, and what a fault in it fails.
 
 use howdah_common::diagnostic::Diagnostics;
-use howdah_common::id::JobKind;
+use howdah_common::id::{JobId, JobKind};
 
 use crate::agenda::{Task, Work};
-use crate::fleet::{self, Fleet};
-use crate::records::CLUSTER;
+use crate::records::{CLUSTER, LIVE_JOBS, OPEN_SLAS, Snapshot, StorageFault};
 use crate::turn::{Outcome, Turn};
-use crate::version::CLUSTER_VERSION;
-use crate::{bundle, coordinator, jobs, notifications, requests, retention, sla, workflow};
+use crate::version::{CLUSTER_VERSION, FLEET_VERSION};
+use crate::{bundle, coordinator, fleet, jobs, notifications, requests, retention, sla, workflow};
 
-pub fn run(turn: &mut Turn, fleet: &mut Fleet, work: &Work) -> Outcome {
+/// What sets all the stored work going again.
+pub fn of_new_leader(records: &dyn Snapshot) -> Result<Vec<Task>, StorageFault> {
+    let jobs = LIVE_JOBS.all(records, ())?.into_iter().map(|job| Task::Recover { job: job.id });
+    let slas = OPEN_SLAS.all(records, ())?.into_iter();
+    let slas = slas.map(|sla| Task::Sla { job: JobId::split(&sla.id).0.to_string(), id: sla.id });
+    Ok(jobs.chain(slas).chain([Task::ExpireReceipts, Task::Purge(None)]).collect())
+}
+
+pub fn run(turn: &mut Turn, work: &Work) -> Outcome {
     match work {
-        Work::Task(task) => run_task(turn, task),
-        Work::Request(ticket, request) => requests::answer(turn, *ticket, request),
-        Work::WorkerJoined(session, hello) => fleet::join(turn, fleet, *session, hello),
-        Work::WorkerLeft(session) => fleet::leave(turn, fleet, *session),
-        Work::Report(session, report) => fleet::take_report(turn, fleet, *session, report),
-        Work::Condition(session, condition) => fleet::note_condition(turn, fleet, *session, condition),
-        Work::RaiseVersion(version) => raise_version(turn, *version),
-        Work::Notified(notification, result) => notifications::settle(turn, notification, result),
+        Work::Task(task) => run_task(turn, task)?,
+        Work::Request(ticket, request) => requests::answer(turn, *ticket, request)?,
+        Work::WorkerJoined(session, hello) => fleet::join(turn, *session, hello)?,
+        Work::WorkerLeft(session) => fleet::leave(turn, *session),
+        Work::Report(session, report) => fleet::take_report(turn, *session, report)?,
+        Work::Condition(session, condition) => fleet::note_condition(turn, *session, condition),
+        Work::RaiseVersion(version) => raise_version(turn, *version)?,
+        Work::Notified(notification, result) => notifications::settle(turn, notification, result)?,
     }
+    Ok(())
 }
 
 fn raise_version(turn: &mut Turn, version: u32) -> Outcome {
@@ -29,11 +37,21 @@ fn raise_version(turn: &mut Turn, version: u32) -> Outcome {
         cluster.version = version;
         CLUSTER.put(turn.records, (), &cluster);
     }
+    if version >= FLEET_VERSION && !turn.fleet.has_risen {
+        fleet::rise(turn);
+    }
     Ok(())
 }
 
 fn run_task(turn: &mut Turn, task: &Task) -> Outcome {
     match task {
+        Task::Grace { worker } => {
+            fleet::watch(turn, worker);
+            Ok(())
+        }
+        Task::Strand { attempt } => fleet::strand(turn, attempt),
+        // The end of the hold wakes everything, as a new leader does.
+        _ if turn.restore.is_some_and(|restore| restore.is_holding) => Ok(()),
         Task::Recover { job } => match jobs::kind_of(job) {
             JobKind::Workflow => workflow::recover(turn, job),
             JobKind::Coordinator => coordinator::recover(turn, job),
@@ -61,6 +79,9 @@ pub fn fail(turn: &mut Turn, task: &Task, fault: &Diagnostics) -> Outcome {
             }
         }
         Task::Slot { job, number } => coordinator::fail_slot(turn, job, *number, fault),
-        Task::Sla { .. } | Task::ExpireReceipts | Task::Purge(_) | Task::Trim { .. } => Err(fault.clone().into()),
+        Task::Strand { attempt } => workflow::fail(turn, jobs::of_attempt(attempt), fault),
+        Task::Grace { .. } | Task::Sla { .. } | Task::ExpireReceipts | Task::Purge(_) | Task::Trim { .. } => {
+            Err(fault.clone().into())
+        }
     }
 }

@@ -3,12 +3,13 @@
 use howdah_common::diagnostic::{Diagnostic, Diagnostics};
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
+use howdah_proto::record::Restore;
 use howdah_proto::worker::leader_message::Message;
 
 use crate::agenda::Task;
 use crate::cache::Cache;
 use crate::facts::{Facts, Pending};
-use crate::fleet::Queued;
+use crate::fleet::{Fleet, News};
 use crate::messages::{Effect, Rejection};
 use crate::records::{Draft, StorageFault};
 use crate::views::ViewError;
@@ -19,6 +20,10 @@ pub(crate) struct Turn<'a> {
     pub now: Timestamp,
     pub settings: &'a Settings,
     pub facts: &'a Facts,
+    /// As it was before this turn.
+    pub fleet: &'a Fleet,
+    /// The last restore from a backup, if there was one.
+    pub restore: Option<Restore>,
     pub records: &'a mut Draft,
     pub cache: &'a mut Cache,
     /// Carried out before the turn ends, when no job is open.
@@ -39,7 +44,9 @@ pub(crate) struct Outbox {
     /// The reply to a request that is refused, although what it changed stands.
     pub refusal: Option<Rejection>,
     pub timers: Vec<(Timestamp, Task)>,
-    pub queued: Vec<Queued>,
+    pub news: Vec<News>,
+    /// Set if the turn changed it.
+    pub restore: Option<Restore>,
     /// By worker id.
     pub orders: Vec<(String, Message)>,
 }

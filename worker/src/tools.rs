@@ -15,7 +15,7 @@ pub const TAKES_EVERY_TYPE: &str = "howdah.worker.takes.every.type";
 const TOOL_PREFIX: &str = "howdah.tool.";
 
 /// Each type, and the tools of which it needs one, the preferred first.
-const NEEDS: [(&str, &[&str]); 14] = [
+const NEEDS: [(&str, &[&str]); 15] = [
     ("shell", &[]),
     ("fs", &[]),
     ("email", &[]),
@@ -30,6 +30,7 @@ const NEEDS: [(&str, &[&str]); 14] = [
     ("spark3", &["spark3-submit", "spark-submit"]),
     ("ssh", &["ssh"]),
     ("git", &["git"]),
+    (howdah_common::names::SWEEP_TYPE, &["hadoop"]),
 ];
 
 pub(crate) fn is_executable(file: &Path) -> bool {

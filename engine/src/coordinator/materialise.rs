@@ -5,11 +5,11 @@ use howdah_common::coordinator::Search;
 use howdah_common::diagnostic::Diagnostic;
 use howdah_common::time::Timestamp;
 use howdah_proto::model::{Execution, JobStatus, SlotStatus, event};
-use howdah_proto::record::{self, slot};
+use howdah_proto::record::{self, job::Detail, slot};
 
 use super::roster::{Plan, Roster};
 use super::slots::{self, Stage};
-use crate::records::Order;
+use crate::records::{JOBS, Order};
 use crate::turn::Outcome;
 use crate::{jobs, sla};
 
@@ -64,7 +64,8 @@ impl Roster<'_, '_> {
         }
         self.job.start_time.get_or_insert(now);
         let plan = self.plan(self.state.revision)?;
-        if !self.skip_backlog(&plan.schedule()) {
+        let calendar = plan.schedule();
+        if !self.skip_chosen(&calendar) && !self.skip_backlog(&calendar) {
             self.make_some(&plan, from.unwrap_or(now).saturating_add(window).max(now + 1))?;
         }
         Ok(())
@@ -77,7 +78,8 @@ impl Roster<'_, '_> {
         let room = room.min(MAX_READY_SLOTS.saturating_sub(self.state.count(|status| status == SlotStatus::Ready)));
         let calendar = plan.schedule();
         for _ in 0..room.min(MAX_SLOTS_PER_TURN as u64) {
-            let Some((number, nominal_time)) = self.next_slot().filter(|(_, time)| *time < until) else { break };
+            let next = self.next_slot().filter(|(number, time)| *time < until && !self.is_to_be_skipped(*number));
+            let Some((number, nominal_time)) = next else { break };
             let mut slot = record::Slot { number, nominal_time, ..Default::default() };
             self.fill(plan, &mut slot)?;
             self.count_made(&calendar, number, nominal_time);
@@ -90,9 +92,22 @@ impl Roster<'_, '_> {
         Ok(())
     }
 
-    /// Stores a long run of slots that are overtaken already, without evaluating or announcing them. False if the
-    /// next slots are no such run.
+    /// False if the next slots are no long run of slots that are overtaken already.
     fn skip_backlog(&mut self, calendar: &Schedule) -> bool {
+        self.skip_run(calendar, MAX_SLOTS_PER_TURN + 1, "their time has passed", |roster, number, nominal_time| {
+            roster.skip_time(calendar, number, nominal_time).is_some_and(|overtaken| overtaken <= roster.turn.now)
+        })
+    }
+
+    /// Stores the next slots as one run, without evaluating or announcing them, for as long as `skips` says so of their
+    /// numbers and times. False if they would be fewer than `min_slots`.
+    pub fn skip_run(
+        &mut self,
+        calendar: &Schedule,
+        min_slots: usize,
+        cause: &str,
+        skips: impl Fn(&mut Self, u64, i64) -> bool,
+    ) -> bool {
         let (now, before) = (self.turn.now, (self.state.slots_made, self.state.next_time));
         let (status, time) = (SlotStatus::Skipped.into(), now.millis());
         let blank =
@@ -100,12 +115,12 @@ impl Roster<'_, '_> {
         let mut run = Vec::new();
         while run.len() < MAX_SKIPS_PER_TURN
             && let Some((number, nominal_time)) = self.next_slot()
-            && self.skip_time(calendar, number, nominal_time).is_some_and(|overtaken| overtaken <= now)
+            && skips(self, number, nominal_time)
         {
             run.push(record::Slot { number, nominal_time, ..blank.clone() });
             self.count_made(calendar, number, nominal_time);
         }
-        let Some(record) = slots::gather(&run).filter(|_| run.len() > MAX_SLOTS_PER_TURN) else {
+        let Some(record) = slots::gather(&run).filter(|_| run.len() >= min_slots) else {
             (self.state.slots_made, self.state.next_time) = before;
             return false;
         };
@@ -114,7 +129,7 @@ impl Roster<'_, '_> {
         let (number, last_number) = (record.number, self.state.slots_made);
         let changed =
             event::SlotChanged { number, last_number, status, nominal_time: record.nominal_time, ..Default::default() };
-        let message = format!("slots {number} to {last_number} are SKIPPED: their time has passed");
+        let message = format!("slots {number} to {last_number} are SKIPPED: {cause}");
         jobs::log(self.turn, &mut self.job, message, Some(event::What::Slot(changed)));
         self.turn.wake_after_commit(self.task());
         true
@@ -179,6 +194,7 @@ impl Roster<'_, '_> {
             return Ok(());
         }
         let busy = self.state.count(|status| matches!(status, SlotStatus::Submitted | SlotStatus::Running));
+        let busy = busy + self.count_stranded()?;
         let room = u64::try_from(self.schedule().concurrency).map_or(u64::MAX, |limit| limit.saturating_sub(busy));
         let order = if self.schedule().execution() == Execution::Fifo { Order::Ascending } else { Order::Descending };
         // Answers about files come in any order. Without this, the order among slots that are due together would be luck.
@@ -196,6 +212,23 @@ impl Roster<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// As in Oozie, a suspended workflow gives up its place. One that is stranded keeps it, since its process may still
+    /// be writing, and so does one whose slot has yet to hear that it runs again.
+    fn count_stranded(&self) -> Outcome<u64> {
+        let mut count = 0;
+        if self.turn.fleet.has_risen && self.state.count(|status| status == SlotStatus::Suspended) > 0 {
+            for entry in self.at_stage(Stage::Active, Order::Ascending, usize::MAX)? {
+                let Some(slot) = self.slot(entry.number)?.filter(|it| it.status() == SlotStatus::Suspended) else {
+                    continue;
+                };
+                let workflow = JOBS.get(self.turn.records, &slot.workflow_id)?.unwrap_or_default();
+                let is_stranded = matches!(&workflow.detail, Some(Detail::Workflow(state)) if state.is_stranded);
+                count += u64::from(is_stranded || workflow.status() == JobStatus::Running);
+            }
+        }
+        Ok(count)
     }
 
     /// False if there may be more READY slots to skip.

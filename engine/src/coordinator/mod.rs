@@ -5,6 +5,7 @@
 
 mod change;
 mod control;
+mod doubts;
 mod inputs;
 mod materialise;
 mod rerun;
@@ -22,6 +23,7 @@ use howdah_proto::model::SlotStatus;
 
 pub(crate) use self::change::Change;
 pub(crate) use self::control::operate;
+pub(crate) use self::doubts::{decide, undecided};
 pub(crate) use self::roster::Roster;
 pub(crate) use self::scope::Scope;
 use self::slots::Stage;

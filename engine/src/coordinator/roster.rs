@@ -5,15 +5,16 @@ use std::sync::Arc;
 use howdah_common::calendar::Schedule;
 use howdah_common::coordinator::{Coordinator, Occasion};
 use howdah_common::diagnostic::Diagnostics;
+use howdah_common::settings::Settings;
 use howdah_common::time::{ProcessingZone, Timestamp};
 use howdah_proto::model::{self, JobStatus, SlotCount, SlotStatus, event};
 use howdah_proto::record::{self, job::Detail};
 
 use super::slots::{self, Stage};
 use crate::agenda::Task;
-use crate::cache::Captured;
+use crate::cache::{Cache, Captured};
 use crate::open::{Open, State};
-use crate::records::Order;
+use crate::records::{Order, Snapshot};
 use crate::turn::Outcome;
 use crate::{jobs, notifications, sla};
 
@@ -27,6 +28,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The job's present one.
+    pub fn of(records: &dyn Snapshot, settings: &Settings, cache: &mut Cache, job: &str) -> Outcome<Self> {
+        let captured = cache.captured(records, job)?;
+        Ok(Self { coordinator: cache.coordinator(records, &captured)?, captured, processing: settings.processing_zone })
+    }
+
     pub fn schedule(&self) -> Schedule {
         self.coordinator.header.schedule(&self.captured.properties, self.processing)
     }
@@ -59,11 +66,10 @@ impl State for record::Coordinator {
 impl Roster<'_, '_> {
     pub fn plan(&mut self, revision: u32) -> Outcome<Plan> {
         let (cache, records) = (&mut *self.turn.cache, &*self.turn.records);
-        let captured = if revision == self.state.revision {
-            cache.captured(records, &self.job.id)?
-        } else {
-            cache.captured_earlier(records, &self.job.id, revision)?
-        };
+        if revision == self.state.revision {
+            return Plan::of(records, self.turn.settings, cache, &self.job.id);
+        }
+        let captured = cache.captured_earlier(records, &self.job.id, revision)?;
         Ok(Plan {
             coordinator: cache.coordinator(records, &captured)?,
             captured,

@@ -138,6 +138,10 @@ impl Roster<'_, '_> {
             JobStatus::Suspended => SlotStatus::Suspended,
             _ => SlotStatus::Running,
         };
+        if status == SlotStatus::Suspended {
+            // One that is no longer stranded gives up its place, with no change of status.
+            self.turn.wake(self.task());
+        }
         if status == slot.status() || (status.has_ended() && slot.status().has_ended()) {
             return Ok(());
         } else if slot.status().has_ended() {

@@ -29,7 +29,7 @@ pub fn restore(
 
     for attempt in ATTEMPTS.all(&records, ())? {
         if let Some(id) = attempt.assignment.as_ref().filter(|_| !attempt.unwanted).map(|it| it.attempt_id.clone()) {
-            ATTEMPTS.put(&mut records, &id, &record::Attempt { in_doubt: true, ..attempt });
+            ATTEMPTS.put(&mut records, &id, &record::Attempt { in_doubt: true, stranded_since: None, ..attempt });
         }
     }
     for record::JobRef { id } in LIVE_JOBS.all(&records, ())? {

@@ -56,3 +56,7 @@ pub const OPEN_SLAS: Table<record::JobRef> = Table::new(b'D');
 pub const SLA_EVENTS: Table<model::SlaEvent> = Table::new(b'V');
 /// Version 2. By job id.
 pub const DOUBTS: Table<record::Doubt> = Table::new(b'H');
+/// Version 2. By attempt id.
+pub const STRAYS: Table<record::Stray> = Table::new(b'Y');
+/// Version 2. By worker id.
+pub const LOADS: Table<record::Load> = Table::new(b'W');

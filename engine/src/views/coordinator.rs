@@ -120,6 +120,7 @@ impl Reading<'_> {
             }
             _ if state.is_held => "waits for its coordinator to be resumed".to_owned(),
             SlotStatus::Waiting if nominal > self.now => format!("waits for its time, {}", self.zone().format(nominal)),
+            _ if self.is_holding()? => super::reasons::HOLD.to_owned(),
             SlotStatus::Waiting if slot.must_clean && slot.file_fault.is_empty() => {
                 "waits for its old outputs to be deleted".to_owned()
             }

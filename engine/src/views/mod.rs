@@ -6,6 +6,7 @@ mod filter;
 mod list;
 mod log;
 mod overview;
+mod placement;
 mod reasons;
 mod sla;
 mod slot_filter;
@@ -28,7 +29,7 @@ pub use self::log::LogReader;
 use crate::coordinator::slots;
 use crate::masking;
 use crate::messages::{Rejection, RejectionKind};
-use crate::records::{ATTEMPTS, DEFINITIONS, EVENTS, JOBS, Order, PLACEMENTS, SETUPS, Snapshot, StorageFault};
+use crate::records::{ATTEMPTS, CLUSTER, DEFINITIONS, EVENTS, JOBS, Order, PLACEMENTS, SETUPS, Snapshot, StorageFault};
 
 const MAX_EVENTS_PER_READ: usize = 1000;
 
@@ -51,7 +52,8 @@ pub struct Reading<'a> {
     records: &'a dyn Snapshot,
     settings: &'a Settings,
     now: Timestamp,
-    workers: OnceCell<Result<Vec<record::Worker>, StorageFault>>,
+    workers: OnceCell<Result<placement::Workers, StorageFault>>,
+    cluster: OnceCell<Result<record::Cluster, StorageFault>>,
 }
 
 pub struct Events {
@@ -75,7 +77,16 @@ fn no_such(what: &str, id: &str) -> ViewError {
 
 impl<'a> Reading<'a> {
     pub fn new(records: &'a dyn Snapshot, settings: &'a Settings, now: Timestamp) -> Self {
-        Self { records, settings, now, workers: OnceCell::new() }
+        Self { records, settings, now, workers: OnceCell::new(), cluster: OnceCell::new() }
+    }
+
+    fn cluster(&self) -> Result<&record::Cluster, StorageFault> {
+        let read = || Ok(CLUSTER.get(self.records, ())?.unwrap_or_default());
+        self.cluster.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+
+    fn is_holding(&self) -> Result<bool, StorageFault> {
+        Ok(self.cluster()?.restore.is_some_and(|restore| restore.is_holding))
     }
 
     fn find(&self, id: &str) -> Result<record::Job, ViewError> {
@@ -212,7 +223,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn whereabouts(&self, attempt_id: &str) -> Result<Whereabouts, ViewError> {
-        let job = attempt_id.rsplit_once('.').map_or(attempt_id, |(job, _)| job);
+        let job = crate::jobs::of_attempt(attempt_id);
         match (PLACEMENTS.get(self.records, (job, attempt_id))?, ATTEMPTS.get_encoded(self.records, attempt_id)?) {
             (Some(placement), Some(_)) => Ok(Whereabouts::Running(placement)),
             (Some(placement), None) => Ok(Whereabouts::Ended(placement)),

@@ -1,21 +1,27 @@
 //! Why a job or node has not ended, in words. It is worked out from the records when asked, so it is never stale.
 
 use howdah_common::time::Timestamp;
-use howdah_proto::model::{JobStatus, SystemMode};
+use howdah_proto::model::JobStatus;
 use howdah_proto::record::{self, job::Detail, node::Phase};
 
 use super::Reading;
-use crate::fleet::Needs;
-use crate::records::{ATTEMPTS, CLUSTER, JOBS, NODES, Order, StorageFault, WORKERS};
+use crate::records::{JOBS, NODES, Order, StorageFault};
 
 const MAX_NODES_NAMED: usize = 3;
+pub(super) const HOLD: &str = "waits for `howdah cluster release`: the cluster was restored from a backup";
 
 impl Reading<'_> {
     pub(super) fn reason_of_job(&self, job: &record::Job) -> Result<String, StorageFault> {
         match (&job.detail, job.status()) {
+            (Some(Detail::Coordinator(_) | Detail::Bundle(_)), status)
+                if !status.has_ended() && !status.is_suspended() && self.is_holding()? =>
+            {
+                Ok(HOLD.to_owned())
+            }
             (Some(Detail::Coordinator(state)), _) => self.reason_of_coordinator(job, state),
             (Some(Detail::Bundle(state)), _) => self.reason_of_bundle(job, state),
             (_, JobStatus::Prep) => Ok("submitted, and waits to be started".to_owned()),
+            (Some(Detail::Workflow(state)), _) if state.is_stranded => self.of_open_nodes(job, state),
             (_, JobStatus::Suspended) => Ok(format!("{}; waits to be resumed", job.suspension)),
             (Some(Detail::Workflow(state)), JobStatus::Running) => self.of_open_nodes(job, state),
             _ => Ok(String::new()),
@@ -44,6 +50,9 @@ impl Reading<'_> {
         let fault = node.fault();
         Ok(match &node.phase {
             None | Some(Phase::Ended(_)) => String::new(),
+            Some(Phase::Reached(_) | Phase::Done(_) | Phase::Pausing(_)) if !suspended && self.is_holding()? => {
+                HOLD.to_owned()
+            }
             Some(Phase::Reached(_)) if suspended => "starts when the job is resumed".to_owned(),
             Some(Phase::Reached(_)) => "is starting, and waits for the files that it names to be read".to_owned(),
             Some(Phase::Done(_)) if suspended => "is done, and goes on when the job is resumed".to_owned(),
@@ -57,35 +66,7 @@ impl Reading<'_> {
                 let child = JOBS.get(self.records, &node.external_id)?.unwrap_or_default();
                 format!("waits for the sub-workflow {}, which is {}", node.external_id, child.status())
             }
-            Some(Phase::Dispatched(_)) => self.of_attempt(node.attempt_id(), suspended)?,
-        })
-    }
-
-    fn of_attempt(&self, id: &str, suspended: bool) -> Result<String, StorageFault> {
-        let attempt = ATTEMPTS.get(self.records, id)?.unwrap_or_default();
-        let workers = self.workers.get_or_init(|| WORKERS.all(self.records, ())).as_ref().map_err(Clone::clone)?;
-        if let Some(worker) = workers.iter().find(|worker| worker.id == attempt.worker_id) {
-            return Ok(match worker.silent_since.map(Timestamp::from_millis) {
-                None => format!("runs on the worker {}", worker.name),
-                Some(since) => format!("is with the worker {}, which has been unreachable since {since}", worker.name),
-            });
-        }
-        let assignment = attempt.assignment.unwrap_or_default();
-        let needs = Needs::of(&assignment);
-        let connected = needs.suited(workers.iter(), |worker| worker).filter(|worker| worker.silent_since.is_none());
-        Ok(match connected.map(|worker| u64::from(worker.slots)).reduce(|a, b| a + b) {
-            _ if suspended => "is queued, and starts when the job is resumed".to_owned(),
-            _ if CLUSTER.get(self.records, ())?.is_some_and(|cluster| cluster.mode() == SystemMode::Safemode) => {
-                "is queued, and starts when the system leaves safe mode".to_owned()
-            }
-            None if workers.iter().any(|worker| worker.silent_since.is_none()) => {
-                format!(
-                    "waits for a worker: none of those connected has the tool for {} actions",
-                    assignment.action_type
-                )
-            }
-            None => format!("waits for a worker: none that runs {} actions is connected", assignment.action_type),
-            Some(slots) => format!("waits for a free slot: all {slots} are in use"),
+            Some(Phase::Dispatched(_)) => self.reason_of_attempt(node.attempt_id(), suspended)?,
         })
     }
 }

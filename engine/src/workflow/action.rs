@@ -131,7 +131,7 @@ impl Flow<'_, '_> {
     }
 
     /// The node that waits for this attempt.
-    fn node_of(&self, assignment: &Assignment) -> Outcome<Option<record::Node>> {
+    pub fn node_of(&self, assignment: &Assignment) -> Outcome<Option<record::Node>> {
         let waits = |node: &record::Node| {
             matches!(node.phase, Some(Phase::Dispatched(_))) && node.attempt_id() == assignment.attempt_id
         };

@@ -54,11 +54,17 @@ impl Flow<'_, '_> {
 
     /// Running attempts and children go on. Nothing new starts.
     pub fn suspend(&mut self, cause: &str) -> Outcome {
-        if self.job.status() == JobStatus::Running { self.set_status(JobStatus::Suspended, cause) } else { Ok(()) }
+        if self.job.status() != JobStatus::Running && !self.state.is_stranded {
+            return Ok(());
+        }
+        // For a stranded job too, which from now on waits for whoever suspends it here.
+        self.set_status(JobStatus::Suspended, cause)?;
+        // Its queued attempts leave their queues, so that no worker saves up for one.
+        self.wake_open_nodes()
     }
 
     pub fn suspend_with_parent(&mut self, cause: &str) -> Outcome {
-        if self.job.status() == JobStatus::Running && !self.state.parent_node.is_empty() {
+        if (self.job.status() == JobStatus::Running || self.state.is_stranded) && !self.state.parent_node.is_empty() {
             let cause = format!("its sub-workflow {} was suspended", self.job.id);
             self.turn.cascades.push(Cascade::Suspend { job: self.job.parent_id.clone(), cause });
         }

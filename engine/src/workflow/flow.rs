@@ -86,7 +86,7 @@ impl Flow<'_, '_> {
         self.turn.wake(self.task(node));
     }
 
-    fn open_nodes(&self) -> Outcome<Vec<record::Node>> {
+    pub fn open_nodes(&self) -> Outcome<Vec<record::Node>> {
         let mut nodes =
             if self.state.nodes_open == 0 { Vec::new() } else { NODES.all(self.turn.records, &self.job.id)? };
         nodes.retain(|node| !node.status().has_ended());
@@ -101,6 +101,7 @@ impl Flow<'_, '_> {
 
     pub fn set_status(&mut self, status: JobStatus, cause: &str) -> Outcome {
         jobs::set_status(self.turn, &mut self.job, status, cause);
+        self.state.is_stranded = false;
         self.wake_slot();
         if self.state.has_slas {
             sla::note(self.turn, &self.job.id, &self.job.id, status.name(), sla::Progress::of_job(status))?;

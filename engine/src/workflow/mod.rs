@@ -11,6 +11,7 @@ mod flow;
 mod graph;
 mod rerun;
 mod scope;
+mod stranding;
 mod submission;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -24,6 +25,7 @@ use howdah_proto::worker::{self, Assignment};
 pub(crate) use self::child::{rerun_child, start_for_slot};
 pub(crate) use self::control::operate;
 pub(crate) use self::flow::{Cascade, Flow, cascade};
+pub(crate) use self::stranding::{give_up, reclaim, strand};
 pub(crate) use self::submission::submit;
 use crate::fleet;
 use crate::turn::{Outcome, Turn};
@@ -32,16 +34,17 @@ use crate::turn::{Outcome, Turn};
 pub(crate) fn advance(turn: &mut Turn, job: &str, run: u32, name: &str) -> Outcome {
     Flow::edit(turn, job, |flow| {
         let Some(node) = flow.node(name)?.filter(|_| flow.state.run == run) else { return Ok(()) };
+        let is_running = flow.job.status() == JobStatus::Running;
         match node.phase {
             // A child's end shows even while its parent is suspended.
             Some(Phase::Delegated(_)) => flow.look_at_child(node),
-            _ if flow.job.status() != JobStatus::Running => Ok(()),
+            Some(Phase::Dispatched(_)) => fleet::requeue(flow.turn, node.attempt_id(), is_running),
+            _ if !is_running => Ok(()),
             Some(Phase::Pausing(pause)) if pause.until > flow.turn.now.millis() => {
                 flow.turn.wake_at(Timestamp::from_millis(pause.until), flow.task(name));
                 Ok(())
             }
             None | Some(Phase::Reached(_) | Phase::Pausing(_) | Phase::Held(_)) => flow.start_node(node),
-            Some(Phase::Dispatched(_)) => fleet::requeue(flow.turn, node.attempt_id()),
             Some(Phase::Done(done)) => flow.conclude(node, done.ending()),
             Some(Phase::Ended(_)) => Ok(()),
         }

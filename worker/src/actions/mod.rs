@@ -16,6 +16,7 @@ mod site;
 mod spark;
 mod sqoop;
 mod ssh;
+mod sweep;
 
 use std::{path::Path, str::FromStr, sync::Arc};
 
@@ -75,6 +76,7 @@ pub(crate) async fn run(context: &Context<'_>) -> Result<Success, Failure> {
         "distcp" => distcp::run(context, action).await.map(plain),
         "ssh" => ssh::run(context, action).await,
         "git" => git::run(context, action).await.map(plain),
+        howdah_common::names::SWEEP_TYPE => sweep::run(context, action).await.map(plain),
         _ => site::run(context, action).await,
     }
 }

@@ -71,7 +71,7 @@ impl Job<'_> {
     }
 
     /// Gives the program's variables.
-    pub(super) async fn join_cluster(&self, hadoop: &Hadoop) -> Result<Vec<(String, OsString)>, Failure> {
+    pub async fn join_cluster(&self, hadoop: &Hadoop) -> Result<Vec<(String, OsString)>, Failure> {
         let cluster = self.cluster();
         let user_variable = hadoop::user_variable(cluster);
         let mut variables = vec![(user_variable.to_owned(), self.context.assignment.user.clone().into())];
