@@ -6,6 +6,7 @@ mod completions;
 mod config;
 mod console;
 mod dev;
+mod drill;
 mod follow;
 mod logs;
 mod master;
@@ -72,6 +73,7 @@ Examples:
     Master(master::Args),
     Worker(worker::Args),
     Cluster(cluster::Args),
+    Drill(drill::Args),
     Logs(logs::Args),
     Completions(completions::Args),
 }
@@ -128,6 +130,7 @@ fn execute(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Master(args) => block_on(master::run(args, config)),
         Command::Worker(args) => block_on(worker::run(args, config)),
         Command::Cluster(args) => block_on(cluster::run(args, config)),
+        Command::Drill(args) => block_on(drill::run(args)),
         Command::Logs(args) => block_on(logs::run(args, config)),
         Command::Completions(args) => block_on(async {
             let console = Console::default();

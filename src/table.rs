@@ -1,14 +1,19 @@
 //! Columns of text, each as wide as its widest cell.
 
 /// Without a final line break. Control characters in a cell, which a worker's name may hold, are shown escaped.
-pub fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<'a>(
+    titles: impl IntoIterator<Item = &'a str>,
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+) -> String {
     let escape = |next: char| if next.is_control() { next.escape_default().to_string() } else { next.into() };
-    let rows = std::iter::once(titles.map(str::to_owned)).chain(rows);
-    let rows: Vec<[String; N]> = rows.map(|row| row.map(|cell| cell.chars().map(escape).collect())).collect();
-    let widths: [_; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default());
-    let line = |row: &[String; N]| {
-        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+    let escape_row = |row: Vec<String>| row.iter().map(|cell| cell.chars().map(escape).collect()).collect();
+    let titles = titles.into_iter().map(str::to_owned).collect();
+    let rows = std::iter::once(titles).chain(rows.into_iter().map(Vec::from_iter));
+    let rows: Vec<Vec<String>> = rows.map(escape_row).collect();
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: String = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  ")).collect();
         cells.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
