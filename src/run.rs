@@ -57,6 +57,8 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let mut site = config.site()?;
     // No other worker will come, so an action whose tool is missing must fail, and not wait.
     site.properties.set(howdah_worker::TAKES_EVERY_TYPE, "true");
+    // Both folders are removed at the end, so a copy of the output would outlive nothing.
+    site.properties.set(howdah_worker::ARCHIVES_OUTPUT, "false");
     let application = match Application::load(&args.path, &args.define) {
         Ok(application) => application,
         Err(problems) => return session.refuse(problems.code().as_str(), &problems.to_string()).await,

@@ -16,6 +16,6 @@ mod program;
 mod protocol;
 mod tools;
 
-pub use agent::{Options, StartError, Worker};
+pub use agent::{ARCHIVES_OUTPUT, Options, StartError, Worker};
 pub use dial::{Dial, dial_tcp};
 pub use tools::TAKES_EVERY_TYPE;

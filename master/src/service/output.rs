@@ -1,4 +1,4 @@
-//! Streams an attempt's output from the worker that has it.
+//! Streams an attempt's output from the worker that has it, or else from the archive.
 //!
 //! Workers open no port, so each keeps a stream open to every master, and the master asks over that.
 
@@ -9,6 +9,7 @@ use std::time::Duration;
 use futures::stream;
 use howdah_engine::views::Whereabouts;
 use howdah_proto::api::{OutputChunk, ReadOutputRequest};
+use howdah_proto::archive::Part;
 use howdah_proto::record::Placement;
 use howdah_proto::worker::{OutputAnswer, OutputMessage, OutputQuery, output_message};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -58,6 +59,10 @@ impl Links {
         workers
     }
 
+    fn has(&self, worker: &str) -> bool {
+        self.0.borrow().get(worker).is_some_and(|link| !link.is_closed())
+    }
+
     /// `None` if the worker is not connected or does not answer.
     pub(super) async fn ask(&self, worker: &str, query: OutputQuery) -> Option<OutputAnswer> {
         let patience = ANSWER_WAIT + Duration::from_millis(query.wait_ms.into());
@@ -103,12 +108,15 @@ struct Cursor {
     request: ReadOutputRequest,
     whereabouts: Whereabouts,
     complete: bool,
+    /// What the archive gave and the client has not had yet. Once it is set, the worker is not asked again.
+    archived: Option<Part>,
 }
 
 /// An unknown attempt is refused by the call, not by the stream.
 pub async fn stream(service: Service, request: ReadOutputRequest) -> Result<BoxStream<OutputChunk>, Status> {
     let whereabouts = locate(&service, &request).await?;
-    Ok(Box::pin(stream::try_unfold(Cursor { service, request, whereabouts, complete: false }, Cursor::next_chunk)))
+    let cursor = Cursor { service, request, whereabouts, complete: false, archived: None };
+    Ok(Box::pin(stream::try_unfold(cursor, Cursor::next_chunk)))
 }
 
 async fn locate(service: &Service, request: &ReadOutputRequest) -> Result<Whereabouts, Status> {
@@ -121,7 +129,8 @@ impl Cursor {
         while !self.complete {
             let answer = match &self.whereabouts {
                 Whereabouts::Queued => None,
-                Whereabouts::Running(worker) | Whereabouts::Ended(worker) => self.ask(worker).await?,
+                Whereabouts::Running(worker) => self.ask(worker).await.map_err(unavailable)?,
+                Whereabouts::Ended(worker) => self.ask_after_end(&worker.clone()).await.map_err(unavailable)?,
             };
             let Some(answer) = answer else {
                 if !self.may_grow() {
@@ -145,13 +154,57 @@ impl Cursor {
         self.request.follow && !matches!(self.whereabouts, Whereabouts::Ended(_))
     }
 
+    /// The worker comes first if it is there, because it has the output before the archive does.
+    async fn ask_after_end(&mut self, worker: &Placement) -> Result<Option<OutputAnswer>, String> {
+        let mut from_worker = None;
+        if self.archived.is_none() && self.service.links.has(&worker.worker_id) {
+            match self.ask(worker).await {
+                Ok(Some(answer)) => return Ok(Some(answer)),
+                nothing => from_worker = Some(nothing),
+            }
+        }
+        let fault = match self.ask_archive().await {
+            Ok(Some(answer)) => return Ok(Some(answer)),
+            other => other.err(),
+        };
+        let from_worker = match from_worker {
+            Some(nothing) => nothing,
+            None => self.ask(worker).await,
+        };
+        match (from_worker, fault) {
+            (Ok(Some(answer)), _) => Ok(Some(answer)),
+            (Err(cause), None) => Err(format!("{cause}, and it is not in the archive")),
+            (Err(cause), Some(fault)) => Err(format!("{cause}, and the archive cannot be read: {fault}")),
+            (Ok(None), Some(fault)) => {
+                Err(format!("the output is not on its worker, and the archive cannot be read: {fault}"))
+            }
+            // Or the stream would seem to end where its last copy went.
+            (Ok(None), None) if self.archived.is_some() => Err("the output was removed while it was read".to_owned()),
+            (Ok(None), None) => Ok(None),
+        }
+    }
+
+    async fn ask_archive(&mut self) -> Result<Option<OutputAnswer>, String> {
+        if self.archived.as_ref().is_none_or(|part| part.data.is_empty()) {
+            let ReadOutputRequest { attempt_id, offset, .. } = &self.request;
+            let Some(part) = self.service.archive.read(attempt_id, self.request.stream(), *offset).await? else {
+                return Ok(None);
+            };
+            self.archived = Some(part);
+        }
+        Ok(self.archived.as_mut().map(|part| {
+            let data = part.data.split_to(part.data.len().min(MAX_CHUNK_BYTES as usize));
+            OutputAnswer { data, complete: part.complete && part.data.is_empty(), ..Default::default() }
+        }))
+    }
+
     /// `None` if there is nothing to be had for now.
-    async fn ask(&self, worker: &Placement) -> Result<Option<OutputAnswer>, Status> {
+    async fn ask(&self, worker: &Placement) -> Result<Option<OutputAnswer>, String> {
         let ReadOutputRequest { attempt_id, stream, offset, follow, .. } = self.request.clone();
         let wait_ms = if follow { FOLLOW_WAIT_MS } else { 0 };
         let query =
             OutputQuery { attempt_id, stream, offset, max_bytes: MAX_CHUNK_BYTES, wait_ms, ..Default::default() };
-        let fault = |cause| unavailable(format!("the output is on the worker {}, which {cause}", worker.worker_name));
+        let fault = |cause| format!("the output is on the worker {}, which {cause}", worker.worker_name);
         match self.service.links.ask(&worker.worker_id, query).await {
             Some(answer) if !answer.error.is_empty() => Err(fault(format!("cannot read it: {}", answer.error))),
             Some(answer) => Ok(Some(answer).filter(|answer| !answer.unknown)),

@@ -31,6 +31,7 @@ use tokio::{
     task::JoinSet,
 };
 
+pub use self::profile::ARCHIVES_OUTPUT;
 use self::{
     archiving::Unarchived, attempts::Attempts, journal::Journal, launchers::Launchers, masters::Masters,
     profile::Profile,

@@ -1,6 +1,7 @@
 //! Answers a master's queries: for attempts' output, whose readers it wakes when there is more, and about files.
 
 use std::{
+    borrow::Borrow,
     fs::File,
     io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
@@ -93,13 +94,15 @@ async fn answer(agent: &Agent, query: &OutputQuery) -> io::Result<OutputAnswer> 
     let key = Key::of(&query.attempt_id);
     let deadline = Instant::now() + Duration::from_millis(query.wait_ms.min(MAX_WAIT_MS).into());
     let mut progress = agent.attempts.progress(&key);
+    // Output that waits for the archive is never cleaned away, so no files means that nothing was printed.
+    let is_known = progress.is_some() || agent.unarchived.holds(key.borrow());
     let exists = |stream| agent.layout.output(&key, stream).exists();
     loop {
         // Looked at before the file: the other way round, last words written in between would be cut off.
         let ended = progress.as_mut().is_none_or(|progress| *progress.borrow_and_update());
         let (data, at_end) = read(agent.layout.output(&key, query.stream()), query).await?;
         // Looked at after the read, so that output which was cleaned away meanwhile is not taken to end here.
-        if progress.is_none() && data.is_empty() && !exists(OutputStream::Stdout) && !exists(OutputStream::Stderr) {
+        if !is_known && data.is_empty() && !exists(OutputStream::Stdout) && !exists(OutputStream::Stderr) {
             return Ok(OutputAnswer { unknown: true, ..OutputAnswer::default() });
         }
         let woken = match &mut progress {

@@ -16,7 +16,8 @@ const MAX_LABELS: usize = 64;
 const MAX_LABEL_CHARS: usize = 64;
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const OUTPUT_RETENTION_SETTING: &str = "howdah.worker.output.retention.days";
-const ARCHIVE_SETTING: &str = "howdah.worker.archive";
+/// Set to `false`, it keeps the output of finished attempts on the worker alone.
+pub const ARCHIVES_OUTPUT: &str = "howdah.worker.archive";
 pub(super) const MIN_FREE_SETTING: &str = "howdah.worker.disk.free.mb";
 
 #[derive(Debug)]
@@ -41,8 +42,8 @@ impl Profile {
             tracing::warn!("{error}; no output will be removed for its age");
             Some(u32::MAX)
         });
-        let archives = match site.get(ARCHIVE_SETTING).map(|text| text.trim().to_ascii_lowercase()) {
-            Some(text) => text.parse().map_err(|_| bad(ARCHIVE_SETTING, &text, "give true or false"))?,
+        let archives = match site.get(ARCHIVES_OUTPUT).map(|text| text.trim().to_ascii_lowercase()) {
+            Some(text) => text.parse().map_err(|_| bad(ARCHIVES_OUTPUT, &text, "give true or false"))?,
             None => true,
         };
         let sweep_seconds: u32 = number(site, "howdah.worker.cleanup.interval.seconds")?.unwrap_or(600);
@@ -131,6 +132,6 @@ mod tests {
         assert!(refusal(WORKER_LABELS, &many.join(",")).ends_with("give at most 64 labels"));
         assert!(refusal(WORKER_NAME, "a\nb").contains("give one line"));
         assert!(refusal(WORKER_MEMORY_MB, "8g").ends_with("\"8g\": give a whole number, without a unit"));
-        assert!(refusal(ARCHIVE_SETTING, "no").ends_with("give true or false"));
+        assert!(refusal(ARCHIVES_OUTPUT, "no").ends_with("give true or false"));
     }
 }
