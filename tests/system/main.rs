@@ -23,4 +23,5 @@ mod schedules_run;
 mod sdk;
 mod shell;
 mod tools;
+mod upkeep;
 mod workers;

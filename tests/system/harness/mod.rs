@@ -4,6 +4,7 @@ mod api;
 pub mod definitions;
 pub mod lab;
 mod mailbox;
+pub mod needs;
 mod process;
 mod scratch;
 mod servers;
