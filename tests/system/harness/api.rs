@@ -43,6 +43,15 @@ impl Api {
         wait_until("a master to answer", || self.call(Method::GET, "jobs?len=1", String::new()).is_ok());
     }
 
+    /// A master answers reads before it may vote, so a fault that followed only an answer could cost the majority.
+    #[track_caller]
+    pub fn wait_until_member(&self) {
+        let client = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).timeout(REQUEST_LIMIT);
+        let (client, url) = (client.build().unwrap(), format!("http://{}/readyz", self.address));
+        let ask = async || client.get(&url).send().await.and_then(reqwest::Response::error_for_status).is_ok();
+        wait_until("a master to be ready", || self.runtime.block_on(ask()));
+    }
+
     /// Starts the application in a folder of the scratch folder.
     pub fn start(&self, scratch: &Scratch, app: &str) -> String {
         self.start_with(&[("user.name", "alice"), ("oozie.wf.application.path", &scratch.uri(app))])

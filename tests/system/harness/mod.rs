@@ -5,6 +5,7 @@ pub mod definitions;
 pub mod lab;
 mod mailbox;
 pub mod needs;
+mod operator;
 mod process;
 mod scratch;
 mod servers;
@@ -13,9 +14,10 @@ use std::time::{Duration, Instant};
 
 pub use api::{Api, Job};
 pub use mailbox::Mailbox;
+pub use operator::Operator;
 pub use process::{Process, is_alive, send_signal};
 pub use scratch::{Launch, Scratch};
-pub use servers::{Cluster, Dev, free_address};
+pub use servers::{Cluster, Dev, free_address, start_master};
 
 /// Only a failing test waits this long, so it can allow for a very busy machine.
 const DEADLINE: Duration = Duration::from_secs(90);

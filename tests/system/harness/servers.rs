@@ -52,7 +52,7 @@ impl<'a> Cluster<'a> {
         let apis: Vec<_> = (0..3).map(|_| Api::new(&free_address())).collect();
         let masters = (0..3).map(|index| master(scratch, &apis, index)).collect();
         let cluster = Self { scratch, masters, worker: worker(scratch, &apis), apis };
-        cluster.apis.iter().for_each(Api::wait_until_ready);
+        cluster.apis.iter().for_each(Api::wait_until_member);
         cluster
     }
 
@@ -70,9 +70,20 @@ impl<'a> Cluster<'a> {
 }
 
 fn master(scratch: &Scratch, apis: &[Api], index: usize) -> Process {
+    start_master(scratch, apis, index, &format!("master{}", index + 1))
+}
+
+/// Master `index + 1` of those that serve `apis`, on the folder `data`.
+pub fn start_master<'a>(
+    scratch: &Scratch,
+    apis: impl IntoIterator<Item = &'a Api>,
+    index: usize,
+    data: &str,
+) -> Process {
+    let apis: Vec<_> = apis.into_iter().collect();
     let peers: Vec<_> = apis.iter().zip(1..).map(|(api, id)| format!("{id}={}", api.address)).collect();
     let (id, peers, address) = ((index + 1).to_string(), peers.join(","), &apis[index].address);
-    scratch.howdah(&["master", "--id", &id, "--listen", address, "--data", &format!("master{id}"), "--peers", &peers])
+    scratch.howdah(&["master", "--id", &id, "--listen", address, "--data", data, "--peers", &peers])
 }
 
 fn worker(scratch: &Scratch, apis: &[Api]) -> Process {
