@@ -94,16 +94,22 @@ pub fn call(world: &Rc<World>, index: usize) -> End<Request, Answer> {
 
 /// Opens a worker's session.
 pub fn dial(world: &Rc<World>, worker: usize, index: usize) -> End<News, Order> {
-    let ids = world.clone();
+    let (host, term) = (world.clone(), world.masters[index].believed_term.borrow().unwrap_or_default());
     accept(world, Place::Worker(worker), index, async move |mut worker: End<Order, News>, inbox| {
         let Some(News::Hello(hello)) = worker.receive().await else { return };
-        let (session, (decided, mut orders)) = (SessionId(ids.runtime.next_id()), mpsc::unbounded_channel());
+        let (session, (decided, mut orders)) = (SessionId(host.runtime.next_id()), mpsc::unbounded_channel());
+        let (id, mut is_welcome) = (hello.worker_id.clone(), false);
         _ = inbox.send(Mail::Session(session, hello, decided));
         loop {
             tokio::select! {
                 biased;
                 order = orders.recv() => match order {
-                    Some(order) => worker.send(order),
+                    Some(order) => {
+                        if !std::mem::replace(&mut is_welcome, true) {
+                            host.ledger.borrow_mut().note_welcome(term, &id);
+                        }
+                        worker.send(order);
+                    }
                     None => break,
                 },
                 news = worker.receive() => match news {
@@ -113,6 +119,9 @@ pub fn dial(world: &Rc<World>, worker: usize, index: usize) -> End<News, Order> 
                     None => break,
                 },
             }
+        }
+        if is_welcome {
+            host.ledger.borrow_mut().note_parting(term, &id, host.runtime.now());
         }
         _ = inbox.send(Mail::Input(Input::WorkerLeft(session)));
     })
@@ -160,7 +169,8 @@ async fn hold_office(world: &Rc<World>, index: usize, process: &Process, term: u
     }
     world.note(place, format_args!("takes office in term {term}, at revision {revision}"));
     world.count(Work::Office);
-    world.ledger.borrow_mut().note_office(world);
+    world.office_taken.notify_waiters();
+    world.ledger.borrow_mut().note_office(term, world.runtime.now());
     world.traps.reach(Step::TookOffice, place);
     let mut belief = master.believed_term.subscribe();
     loop {

@@ -74,7 +74,8 @@ fn build(seed: u64, is_traced: bool) -> Result<World, Broken> {
         .map_err(|problems| Broken { promise: Promise::NoOwnFault, detail: problems.to_string() })?;
     let machine = |_| {
         let labels = ["gpu", "east"].into_iter().filter(|_| dice.percent(40)).map(str::to_owned).collect();
-        Machine::new(Profile { slots: dice.within(1..=3) as u32, memory_mb: dice.pick(&[0, 3072, 4096]), labels })
+        let (slots, memory_mb) = (dice.within(1..=3) as u32, dice.pick(&[0, 3072, 4096]));
+        Machine::new(Profile { slots, memory_mb, labels, has_hadoop: dice.percent(50) })
     };
     Ok(World {
         settings: Arc::new(settings),
@@ -86,6 +87,7 @@ fn build(seed: u64, is_traced: bool) -> Result<World, Broken> {
         runtime: Default::default(),
         network: Default::default(),
         raft: Default::default(),
+        office_taken: Default::default(),
         files: Default::default(),
         traps: Default::default(),
         is_upgraded: Default::default(),

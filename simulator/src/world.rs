@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use crate::checks::{Broken, Ledger, Promise};
 use crate::faults::Traps;
@@ -82,6 +82,7 @@ pub struct World {
     pub network: Network,
     pub raft: Raft,
     pub masters: Vec<Master>,
+    pub office_taken: Notify,
     pub machines: Vec<Machine>,
     pub files: Files,
     pub traps: Traps,

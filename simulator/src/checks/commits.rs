@@ -7,7 +7,7 @@ use howdah_proto::worker::outcome::Ending;
 use prost::Message;
 
 use super::{Broken, Checked, Ledger, Promise, descends, require};
-use crate::tally::{Fault, Work};
+use crate::tally::Work;
 use crate::worker;
 use crate::world::World;
 
@@ -45,12 +45,16 @@ impl Ledger {
             self.note_job(world, &id, job)?;
             changed_jobs.push(id);
         }
+        let mut closed = Vec::new();
         for ([id, _], attempt) in table(changes, ATTEMPT)? {
+            closed.extend(attempt.is_none().then(|| id.clone()));
             self.note_attempt(world, id, attempt)?;
         }
         for ([_, attempt], placement) in table::<record::Placement>(changes, PLACEMENT)? {
             self.note_placement(world, attempt, placement.unwrap_or_default().worker_id)?;
         }
+        closed.retain(|id| self.placements.get(id).is_some_and(|worker| self.has_had_grace(world, worker)));
+        self.were_overdue.extend(closed);
         for ([job, name], node) in table(changes, NODE)? {
             self.note_node((job, name), node)?;
         }
@@ -120,11 +124,8 @@ impl Ledger {
         require!(!self.finished_attempts.contains(&id), Promise::FinishedStays, "{id} had finished, and is open again");
         if attempt.stranded_since.is_some() && self.were_stranded.insert(id.clone()) {
             world.count(Work::Stranded);
-            let heard = self.last_heard.get(&attempt.worker_id).copied().unwrap_or_default();
-            let waited = world.runtime.now() - heard.max(self.last_office_time);
-            let may_be_short = self.forgotten_workers.contains(&attempt.worker_id)
-                || world.tally.borrow().faults.of(Fault::ClockJump) > 0;
-            require!(waited >= world.settings.grace || may_be_short, Promise::GraceKept, "{id} had only {waited:?}");
+            let worker = &attempt.worker_id;
+            require!(self.has_had_grace(world, worker), Promise::GraceKept, "{id} is stranded too soon on {worker}");
         }
         self.attempts.insert(id, attempt);
         Ok(())

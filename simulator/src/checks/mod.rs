@@ -4,17 +4,17 @@
 
 mod commits;
 mod ending;
+mod grace;
 mod launches;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::time::Duration;
 
 use howdah_proto::model::NodeStatus;
 use howdah_proto::record;
 
+use self::grace::Contacts;
 use self::launches::Launch;
-use crate::world::World;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Promise {
@@ -119,9 +119,7 @@ pub struct Ledger {
     launches: BTreeMap<String, Launch>,
     excused: BTreeSet<String>,
     notifications: BTreeSet<String>,
-    last_office_time: Duration,
-    /// When each worker last sent a `Hello` that was welcomed.
-    last_heard: BTreeMap<String, Duration>,
+    contacts: Contacts,
 
     // What is committed. Jobs are by id.
     version: u32,
@@ -134,6 +132,8 @@ pub struct Ledger {
     attempts: BTreeMap<String, record::Attempt>,
     finished_attempts: BTreeSet<String>,
     were_stranded: BTreeSet<String>,
+    /// The attempts that were closed when their worker had outlasted its grace period.
+    were_overdue: BTreeSet<String>,
     /// Each attempt's worker, also after the attempt has finished.
     placements: BTreeMap<String, String>,
     workers: BTreeMap<String, record::Worker>,
@@ -168,11 +168,6 @@ impl Ledger {
         self.given_up.insert(attempt);
     }
 
-    /// The operator is about to end the worker's grace period.
-    pub fn note_forgetting(&mut self, worker_id: String) {
-        self.forgotten_workers.insert(worker_id);
-    }
-
     /// A fault may have taken the attempt's process, or the only record of how it ended.
     pub fn excuse(&mut self, attempt: String) {
         self.excused.insert(attempt);
@@ -180,14 +175,6 @@ impl Ledger {
 
     pub fn note_notification(&mut self, url: &str) {
         self.notifications.insert(url.to_owned());
-    }
-
-    pub fn note_office(&mut self, world: &World) {
-        self.last_office_time = world.runtime.now();
-    }
-
-    pub fn note_welcome(&mut self, worker_id: String, hello_time: Duration) {
-        self.last_heard.insert(worker_id, hello_time);
     }
 
     pub fn version(&self) -> u32 {
@@ -228,6 +215,7 @@ impl Ledger {
 
     /// Whether its job may go on while it runs.
     fn may_be_abandoned(&self, attempt: &str, needs: Option<&Needs>) -> bool {
-        self.given_up.contains(attempt) || needs.is_some_and(|needs| needs.is_idempotent)
+        self.given_up.contains(attempt)
+            || (needs.is_some_and(|it| it.is_idempotent) && self.were_overdue.contains(attempt))
     }
 }

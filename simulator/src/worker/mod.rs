@@ -26,6 +26,7 @@ pub struct Profile {
     /// 0 sets no limit.
     pub memory_mb: u64,
     pub labels: Vec<String>,
+    pub has_hadoop: bool,
 }
 
 #[derive(Default)]

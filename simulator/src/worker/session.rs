@@ -1,56 +1,91 @@
 //! An agent's sessions: it greets every master that claims to lead, and obeys the first that welcomes it.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use futures::future::select_ok;
-use howdah_proto::ASSIGNMENT_VERSION;
+use howdah_common::names::SWEEP_TYPE;
 use howdah_proto::worker::{Condition, Hello};
+use howdah_proto::{ASSIGNMENT_VERSION, HEARTBEAT_MS};
 use tokio::sync::mpsc;
 
 use super::agent::Agent;
 use super::id_of;
 use crate::master::{self, News, Order};
 use crate::network::End;
-use crate::tally::Step;
+use crate::tally::{Step, Work};
 use crate::world::Place;
 
 /// The real agent gives the last leader the first of these, and then all masters the second.
-const WELCOME_LIMITS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(5)];
+const HEAD_START: Duration = Duration::from_millis(500);
+const WELCOME_LIMIT: Duration = Duration::from_secs(5);
+/// After this much silence it also greets the other masters, while its session stands.
+const SUSPECT_SILENCE: Duration = Duration::from_millis(HEARTBEAT_MS as u64 * 3 / 2);
+
+struct Session {
+    master: usize,
+    leader: End<News, Order>,
+    /// What the leader last heard of the disk.
+    was_full: bool,
+}
 
 pub(super) async fn run(agent: Agent) {
+    let mut next = None;
+    loop {
+        let session = match next {
+            Some(session) => session,
+            None => find_leader(&agent).await,
+        };
+        next = obey(&agent, session).await;
+        agent.attempts.stop_reporting();
+        agent.note(format_args!("ends its session"));
+        agent.world.dally(1..=300).await;
+    }
+}
+
+async fn find_leader(agent: &Agent) -> Session {
+    match race(agent, None, HEAD_START).await {
+        Some(session) => session,
+        None => keep_asking(agent, None).await,
+    }
+}
+
+async fn keep_asking(agent: &Agent, silent: Option<usize>) -> Session {
     let world = &agent.world;
     loop {
-        for limit in WELCOME_LIMITS {
-            world.dally(1..=300).await;
-            while master::claimants(world).is_empty() {
-                world.dally(100..=2000).await;
-            }
-            let greetings = master::claimants(world).into_iter().map(|master| Box::pin(open(&agent, master)));
-            let greeted = world.within(limit, select_ok(greetings)).await;
-            if let Some((leader, was_full)) = greeted.and_then(Result::ok).map(|(first, _)| first) {
-                obey(&agent, leader, was_full).await;
-                agent.attempts.stop_reporting();
-                agent.note(format_args!("has no session"));
-                break;
-            }
+        while master::claimants(world).iter().all(|master| Some(*master) == silent) {
+            world.office_taken.notified().await;
+        }
+        world.dally(world.dice.pick(&[1..=300, 1..=2000])).await;
+        if let Some(session) = race(agent, silent, WELCOME_LIMIT).await {
+            return session;
         }
     }
+}
+
+async fn race(agent: &Agent, silent: Option<usize>, limit: Duration) -> Option<Session> {
+    let masters = master::claimants(&agent.world).into_iter().filter(|master| Some(*master) != silent);
+    let greetings = Vec::from_iter(masters.map(|master| Box::pin(open(agent, master))));
+    if greetings.is_empty() {
+        return None;
+    }
+    agent.world.within(limit, select_ok(greetings)).await?.ok().map(|(first, _)| first)
 }
 
 fn trouble(is_disk_full: bool) -> String {
     if is_disk_full { "its disk is full" } else { "" }.to_owned()
 }
 
-/// Also gives what the `Hello` said of the disk.
-async fn open(agent: &Agent, master: usize) -> Result<(End<News, Order>, bool), ()> {
+async fn open(agent: &Agent, master: usize) -> Result<Session, ()> {
     let (profile, is_full) = (&agent.machine().profile, *agent.machine().is_disk_full.borrow());
-    let (mut leader, start) = (master::dial(&agent.world, agent.index, master), agent.world.runtime.now());
+    let mut leader = master::dial(&agent.world, agent.index, master);
+    let hadoop = ["map-reduce", SWEEP_TYPE].into_iter().filter(|_| profile.has_hadoop);
     leader.send(News::Hello(Hello {
         worker_id: id_of(agent.index, &agent.folder),
         name: Place::Worker(agent.index).to_string(),
         slots: profile.slots,
         labels: profile.labels.clone(),
-        action_types: vec!["shell".to_owned(), "fs".to_owned()],
+        action_types: ["shell", "fs"].into_iter().chain(hadoop).map(str::to_owned).collect(),
         assignment_version: ASSIGNMENT_VERSION,
         attempt_ids: agent.attempts.ids(),
         memory_mb: profile.memory_mb,
@@ -59,30 +94,39 @@ async fn open(agent: &Agent, master: usize) -> Result<(End<News, Order>, bool), 
     }));
     let Some(Order::Welcome(_)) = leader.receive().await else { return Err(()) };
     agent.note(format_args!("is welcomed by {}", Place::Master(master)));
-    agent.world.ledger.borrow_mut().note_welcome(id_of(agent.index, &agent.folder), start);
-    Ok((leader, is_full))
+    Ok(Session { master, leader, was_full: is_full })
 }
 
-async fn obey(agent: &Agent, mut leader: End<News, Order>, mut was_full: bool) {
+/// Gives the session that replaces it, if one has.
+async fn obey(agent: &Agent, Session { master, mut leader, mut was_full }: Session) -> Option<Session> {
     let ((outbox, mut reports), mut is_full) = (mpsc::unbounded_channel(), agent.machine().is_disk_full.subscribe());
     agent.attempts.report_to(outbox);
     loop {
-        tokio::select! {
-            biased;
-            order = leader.receive() => match order {
-                Some(order) => follow(agent, order),
-                None => return,
-            },
-            Some(report) = reports.recv() => {
-                report.message.into_iter().for_each(|news| leader.send(news));
-                agent.reach(Step::Reported);
+        // Dropped at each order, which may outdate the attempts that its `Hello` has listed.
+        let mut successor = pin!(async {
+            agent.world.sleep(SUSPECT_SILENCE).await;
+            keep_asking(agent, Some(master)).await
+        });
+        let order = loop {
+            tokio::select! {
+                biased;
+                order = leader.receive() => break order?,
+                session = &mut successor => {
+                    agent.world.count(Work::Succession);
+                    return Some(session);
+                }
+                Some(report) = reports.recv() => {
+                    report.message.into_iter().for_each(|news| leader.send(news));
+                    agent.reach(Step::Reported);
+                }
+                _ = is_full.wait_for(|is_full| *is_full != was_full) => {
+                    was_full = !was_full;
+                    leader.send(News::Condition(Condition { trouble: trouble(was_full) }));
+                }
+                () = agent.hello_outdated.notified() => return None,
             }
-            _ = is_full.wait_for(|is_full| *is_full != was_full) => {
-                was_full = !was_full;
-                leader.send(News::Condition(Condition { trouble: trouble(was_full) }));
-            }
-            () = agent.hello_outdated.notified() => return,
-        }
+        };
+        follow(agent, order);
     }
 }
 
