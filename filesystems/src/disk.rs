@@ -31,6 +31,11 @@ impl Room {
     }
 }
 
+/// Whether a write failed for lack of room, on the disk or in a quota.
+pub fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
 /// What a file of this length counts as.
 pub fn footprint(length: u64) -> u64 {
     length.div_ceil(BLOCK_BYTES).max(1).saturating_mul(BLOCK_BYTES)

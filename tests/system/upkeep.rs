@@ -10,7 +10,7 @@ use std::{
 use nix::sys::signal::Signal;
 
 use crate::harness::{
-    Api, Cluster, Dev, Process, Scratch, assert_contains,
+    Api, Cluster, Dev, Operator, Process, Scratch, assert_contains,
     definitions::{chain, configuration, shell},
     free_address, is_alive, needs, wait_until,
 };
@@ -80,23 +80,35 @@ fn a_full_disk_stops_new_work_on_that_worker_alone_until_there_is_room() {
     let mut command = Command::new(UNSHARE[0]);
     let script = r#"mkdir small && mount -t tmpfs -o size=8m none small && exec "$0" worker --name small --data small --masters "$1""#;
     command.args(&UNSHARE[1..]).args(["sh", "-c", script, env!("CARGO_BIN_EXE_howdah"), &api.address]);
-    let small =
+    let mut small =
         Process::spawn(&scratch, command.current_dir(scratch.path("")).env_clear().env("PATH", "/usr/bin:/bin"));
     api.wait_until_ready();
     let running = api.start(&scratch, "app");
-    let disk = format!("/proc/{}/root{}", scratch.first_launch().launcher, scratch.path("small").display());
+    let (launcher, folder) = (scratch.first_launch().launcher.to_string(), scratch.path("small"));
+    // Its outcome is more than a launcher sets room aside for.
+    scratch.script("large/run.sh", "launched; await go; printf 'large=%01000000d' 0; touch $T/printed");
+    let limit = configuration(&[("oozie.action.max.output.data", "2000000")]);
+    let action = shell(&format!("{limit}<exec>run.sh</exec><file>run.sh</file><capture-output/>"));
+    scratch.write("large/workflow.xml", chain(&[&action]));
+    let large = api.start(&scratch, "large");
+    wait_until("the second action to start", || scratch.launches().len() == 2);
+    let disk = format!("/proc/{launcher}/root{}", folder.display());
     // Held open, because that process will end.
     let mut filler = File::create(format!("{disk}/filler")).unwrap();
     while filler.write_all(&[0; 4096]).is_ok() {}
     wait_until("the worker to say so", || small.stderr().contains("the worker takes no new work: the disk of"));
-    let status = || {
-        let mut status = scratch.howdah(&["cluster", "status", "--json", "-oozie", &api.url()]);
-        assert_eq!(status.exit_code(), Some(0));
-        status.stdout()
-    };
+    let status = || Operator(&scratch, &api).does("status --json");
     wait_until("the leader to know", || status().contains("small is full"));
 
+    // An agent must start on a full disk too, or nothing would report that action or make room.
+    small.kill();
+    let mut command = Command::new("nsenter");
+    command.args(["--target", &launcher, "--user", "--mount", "--preserve-credentials", env!("CARGO_BIN_EXE_howdah")]);
+    command.args(["worker", "--name", "small", "--masters", &api.address, "--data"]).arg(&folder);
+    let small = Process::spawn(&scratch, command.env_clear().env("PATH", "/usr/bin:/bin"));
+    wait_until("the agent to pick its action up", || small.stderr().contains("re-attached"));
     scratch.write("go", "");
+    wait_until("the second action to end", || scratch.path("printed").exists());
     let failed = api.ended(&running);
     assert_eq!(failed.ending("a"), "KILLED ERROR 1");
     assert_contains(failed.field("a", "errorMessage"), "the worker's disk is full");
@@ -113,6 +125,7 @@ fn a_full_disk_stops_new_work_on_that_worker_alone_until_there_is_room() {
     let resumed = api.start(&scratch, "quick");
     filler.set_len(0).unwrap();
     api.ended(&resumed).assert_succeeded();
+    api.ended(&large).assert_succeeded();
     assert_contains(&small.stderr(), "takes work again");
     assert!(!status().contains("is full"));
 }

@@ -16,9 +16,15 @@ use std::{
 };
 
 use howdah_common::configuration::Configuration;
-use howdah_filesystems::{FileSystems, disk::Room};
+use howdah_filesystems::{
+    FileSystems,
+    disk::{self, Room},
+};
 use howdah_proto::worker::{Assignment, Outcome, outcome::Ending};
-use nix::unistd::{Pid, setsid};
+use nix::{
+    fcntl::{FallocateFlags, fallocate},
+    unistd::{Pid, setsid},
+};
 use tokio::{
     io::{AsyncWriteExt, BufReader},
     net::UnixStream,
@@ -44,6 +50,10 @@ pub const COMMAND: &str = "__launcher";
 const KILL_GRACE: Duration = Duration::from_secs(3);
 /// A write can fail for lack of space while this much still shows as free.
 const FULL_DISK_BYTES: u64 = 1 << 20;
+/// Set aside for the record, and enough for the default limit on captured output. The action itself may fill the
+/// disk, and its work folder goes only once its outcome is known.
+const RECORD_BYTES: i64 = 128 << 10;
+const FULL_DISK_PAUSE: Duration = Duration::from_millis(500);
 
 /// Runs this process as a launcher. Call it before anything else, and outside any async runtime.
 pub fn main() -> ExitCode {
@@ -84,9 +94,13 @@ async fn serve() -> io::Result<()> {
         }
     }
     record.retired = true;
-    launcher.file.write_all_at(&frame::encode(&record), 0)?;
-    launcher.file.sync_all()?;
-    File::open(launcher.layout.launchers())?.sync_all()
+    loop {
+        match launcher.leave(&record) {
+            // To exit without a record would turn an action that has succeeded into one that is lost.
+            Err(error) if disk::is_full(&error) => tokio::time::sleep(FULL_DISK_PAUSE).await,
+            left => return left,
+        }
+    }
 }
 
 struct Launcher {
@@ -111,10 +125,18 @@ impl Launcher {
         let kill = signal(SignalKind::from_raw(KILL_ATTEMPT as i32))?;
         let file = File::create_new(layout.launcher(&setup.name))?;
         file.lock()?;
+        // Without it, the launcher waits for room at its end.
+        let _ = fallocate(&file, FallocateFlags::empty(), 0, RECORD_BYTES);
         let site = setup.site.into_iter().map(|property| (property.name, property.value)).collect();
         let java = JavaFiles::new(layout.clone(), &site).map_err(io::Error::other)?;
         let file_systems = FileSystems::load(&site, Arc::new(java)).map_err(io::Error::other)?;
         Ok(Self { layout, file, site, file_systems, kill })
+    }
+
+    fn leave(&self, record: &Record) -> io::Result<()> {
+        self.file.write_all_at(&frame::encode(record), 0)?;
+        self.file.sync_all()?;
+        File::open(self.layout.launchers())?.sync_all()
     }
 
     fn disk_is_full(&self) -> bool {
@@ -147,7 +169,7 @@ impl Launcher {
             }
             result = &mut action => result,
         };
-        let was_full = matches!(output.note_loss(), Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded));
+        let was_full = output.note_loss().is_some_and(|fault| disk::is_full(&fault));
         let outcome = match result {
             Ok(Success { captured_output, counters, stats }) => {
                 Outcome { ending: Ending::Succeeded.into(), captured_output, counters, stats, ..Outcome::default() }

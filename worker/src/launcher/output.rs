@@ -72,10 +72,10 @@ impl<'a> Output<'a> {
     }
 
     /// Notes on stderr that output was lost, if it was, and gives the cause.
-    pub fn note_loss(&self) -> Option<io::ErrorKind> {
+    pub fn note_loss(&self) -> Option<io::Error> {
         let fault = self.state.borrow_mut().fault.take()?;
         self.note(&format!("the worker could not keep all of this action's output: {fault}"));
-        Some(fault.kind())
+        Some(fault)
     }
 
     pub fn stderr_tail(&self) -> String {

@@ -106,10 +106,10 @@ mod tests {
     fn the_longest_unused_entries_go_unless_they_are_held() {
         let folder = tempfile::tempdir().unwrap();
         let names = ["held", "linked", "old", "new", "newest"];
-        for (name, seconds) in names.into_iter().zip(1..) {
+        for (name, days) in names.into_iter().zip([5, 4, 3, 2, 1]) {
             let file = File::create(folder.path().join(name)).unwrap();
             file.set_len(10).unwrap();
-            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_secs(days * 24 * 3600)).unwrap();
         }
         let held = File::create(folder.path().join("held.lock")).unwrap();
         held.lock().unwrap();

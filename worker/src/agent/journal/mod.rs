@@ -14,6 +14,7 @@ use std::{
 
 use howdah_custody::journal::Entry;
 pub(super) use howdah_custody::journal::State;
+use howdah_filesystems::disk;
 use prost::Message;
 use tokio::sync::oneshot;
 
@@ -49,13 +50,18 @@ pub(super) struct Journal(mpsc::Sender<Request>);
 
 impl Journal {
     pub fn open(path: PathBuf) -> io::Result<(Self, Contents)> {
-        let contents = match fs::read(&path) {
+        let (contents, is_new) = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Contents { worker_id: uuid::Uuid::new_v4().to_string(), attempts: BTreeMap::new() }
+                (Contents { worker_id: uuid::Uuid::new_v4().to_string(), attempts: BTreeMap::new() }, true)
             }
-            bytes => Contents::parse(&bytes?)?,
+            bytes => (Contents::parse(&bytes?)?.0, false),
         };
-        let writer = Writer { space: Some(contents.store(&path)?), path, contents: contents.clone() };
+        let space = match contents.store(&path) {
+            // The agent must start on a full disk too: it is what reports outcomes, and what makes room.
+            Err(error) if disk::is_full(&error) && !is_new => Space::reuse(&path)?,
+            space => space?,
+        };
+        let writer = Writer { space: Some(space), path, contents: contents.clone() };
         let (requests, queue) = mpsc::channel();
         std::thread::Builder::new().name("journal".to_owned()).spawn(move || writer.serve(&queue))?;
         Ok((Self(requests), contents))
@@ -88,7 +94,8 @@ impl Journal {
 }
 
 impl Contents {
-    fn parse(bytes: &[u8]) -> io::Result<Self> {
+    /// Also gives where the last whole entry ends.
+    fn parse(bytes: &[u8]) -> io::Result<(Self, usize)> {
         let (header, mut rest) = frame::decode::<Header>(bytes).ok_or_else(damaged)?;
         if header.version != VERSION {
             let found = header.version;
@@ -107,7 +114,7 @@ impl Contents {
         if later.any(|(entry, _)| matches!(entry.state, Some(State::Intended(_)))) {
             return Err(damaged());
         }
-        Ok(contents)
+        Ok((contents, bytes.len() - rest.len()))
     }
 
     /// Replaces the file in one step.
@@ -141,6 +148,20 @@ struct Space {
     file: File,
     used: usize,
     size: usize,
+}
+
+impl Space {
+    /// Goes on in the file as it is, which takes no new block.
+    fn reuse(path: &Path) -> io::Result<Self> {
+        let bytes = fs::read(path)?;
+        let (used, size) = (Contents::parse(&bytes)?.1, bytes.len());
+        let file = File::options().write(true).open(path)?;
+        // What is left of a torn end could otherwise be read as entries, once new ones reach up to it.
+        file.write_all_at(&vec![0; size - used], used as u64)?;
+        file.sync_data()?;
+        File::open(path.parent().unwrap_or(path))?.sync_all()?;
+        Ok(Self { file, used, size })
+    }
 }
 
 struct Writer {

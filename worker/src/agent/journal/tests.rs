@@ -48,6 +48,19 @@ async fn a_torn_last_entry_is_dropped() {
 }
 
 #[tokio::test]
+async fn a_file_that_cannot_be_rewritten_is_continued_over_its_torn_end() {
+    let (_folder, path, _) = with_intents(&["first", "a torn entry that is longer than the next"]).await;
+    damage(&path, "a torn entry");
+    let contents = Contents::parse(&fs::read(&path).unwrap()).unwrap().0;
+    let mut writer = Writer { space: Some(Space::reuse(&path).unwrap()), path: path.clone(), contents };
+    writer.write(vec![Entry::intended("next", Default::default())], true).unwrap();
+    let bytes = fs::read(&path).unwrap();
+    let (contents, used) = Contents::parse(&bytes).unwrap();
+    assert_eq!(Vec::from_iter(contents.attempts.into_keys()), ["first", "next"]);
+    assert!(bytes[used..].iter().all(|byte| *byte == 0));
+}
+
+#[tokio::test]
 async fn damage_before_an_intent_stops_the_worker() {
     let (_folder, path, _) = with_intents(&["first", "second"]).await;
     damage(&path, "first");
