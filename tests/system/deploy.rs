@@ -144,6 +144,7 @@ fn the_script_brings_three_masters_and_two_workers_up_and_down() {
     let (code, refusal) = run(&scratch, &[&format!("{DEPLOY}/local-cluster"), "up", "another"]);
     assert_eq!(code, Some(1));
     assert_contains(&refusal, "in use");
+    assert!(!scratch.path("another/worker1").exists());
     assert_eq!((cluster.run("down").0, cluster.run("status").0), (Some(0), Some(1)));
     wait_until("the nodes to end", || !pids.iter().copied().any(is_alive));
     assert_eq!(cluster.run("up"), (Some(0), urls));
