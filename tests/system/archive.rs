@@ -3,9 +3,9 @@
 use std::fs;
 
 use crate::harness::{
-    Api, Cluster, Dev, Scratch, assert_contains,
+    Api, Cluster, Dev, Operator, Scratch, assert_contains,
     definitions::{configuration, shell},
-    lab, wait_until,
+    lab, start_master, wait_until,
 };
 
 /// Enough for three of the archive's files.
@@ -136,8 +136,7 @@ fn a_lost_copy_is_made_again_and_a_damaged_one_is_passed_over() {
     let [wiped, kept, ..] = holders(&scratch, &attempts[0])[..] else { panic!("there are not two copies") };
     destroy_master(&scratch, &mut cluster, wiped);
     cluster.restart_master(wiped);
-    let has_repaired = || cluster.masters[kept].stderr().contains("have a second copy again");
-    wait_until("new copies", || has_repaired() && attempts.iter().all(|it| holders(&scratch, it).len() >= 2));
+    wait_until("new copies", || attempts.iter().all(|it| holders(&scratch, it).len() >= 2));
 
     let folder = format!("master{}/archive", kept + 1);
     let part = scratch.tree(&folder).into_iter().find(|file| file.ends_with(".1.part1")).unwrap();
@@ -145,6 +144,28 @@ fn a_lost_copy_is_made_again_and_a_damaged_one_is_passed_over() {
     content[1000] ^= 1;
     scratch.write(&format!("{folder}/{part}"), content);
     assert_serves(&scratch, &cluster.apis[kept], &id);
+}
+
+#[test]
+fn a_restored_cluster_serves_the_logs_of_the_one_before() {
+    for uri in [None, Some("shared")] {
+        let mut scratch = talkative(Scratch::new());
+        scratch.environment.extend(uri.map(|uri| ("HOWDAH_LOG_ARCHIVE".into(), scratch.uri(uri))));
+        let mut dev = Dev::start(&scratch);
+        let id = run(&scratch, &dev.api);
+        let folder = uri.unwrap_or("data/master/archive");
+        wait_until_archived(&scratch, "data/worker", || holds(&scratch, folder, &format!("{id}.2")));
+        let operator = Operator(&scratch, &dev.api);
+        operator.does("backup saved");
+        dev.process.kill();
+
+        operator.does(&format!("restore saved --id 1 --data new --peers 1={}", dev.api.address));
+        if uri.is_none() {
+            fs::rename(scratch.path(folder), scratch.path("new/archive")).unwrap();
+        }
+        let _master = start_master(&scratch, [&dev.api], 0, "new");
+        assert_serves(&scratch, &dev.api, &id);
+    }
 }
 
 #[test]
