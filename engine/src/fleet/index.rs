@@ -33,7 +33,8 @@ pub(crate) enum News {
     Forgotten(String),
     Opened(SessionId, String),
     Closed(SessionId),
-    Said(String, Said),
+    /// What the worker says of itself in this session is now in force.
+    Said(SessionId, Hello),
     /// The cluster has reached [`FLEET_VERSION`].
     Risen,
 }
@@ -51,24 +52,11 @@ impl Holding {
     }
 }
 
-/// What a worker has said of itself that version 1 cannot store.
-#[derive(Default, Clone)]
-pub(crate) struct Said {
-    pub memory_mb: u64,
-    pub release: String,
-    pub trouble: String,
-}
-
-impl From<&Hello> for Said {
-    fn from(hello: &Hello) -> Self {
-        Self { memory_mb: hello.memory_mb, release: hello.release.clone(), trouble: hello.trouble.clone() }
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Member {
     pub record: record::Worker,
-    pub said: Said,
+    /// Version 1 cannot store all of it.
+    pub said: Hello,
     /// It obeys only its newest, and a delayed `Hello` hides which one that is. So all of them get its orders.
     pub sessions: Vec<SessionId>,
     pub held: BTreeMap<String, Holding>,
@@ -100,7 +88,8 @@ impl Member {
 #[derive(Default)]
 pub(crate) struct Fleet {
     pub(super) members: BTreeMap<String, Member>,
-    sessions: HashMap<SessionId, String>,
+    /// What the worker has said of itself in each.
+    pub(super) sessions: HashMap<SessionId, Hello>,
     pub(super) queues: Queues,
     /// Whether the cluster is at [`FLEET_VERSION`] or later.
     pub has_risen: bool,
@@ -145,7 +134,7 @@ impl Fleet {
     }
 
     pub fn member_of(&self, session: SessionId) -> Option<&Member> {
-        self.members.get(self.sessions.get(&session)?)
+        self.members.get(&self.sessions.get(&session)?.worker_id)
     }
 
     pub fn hear(&mut self, news: News) {
@@ -180,16 +169,17 @@ impl Fleet {
                 self.members.remove(&worker);
                 self.unsaved.insert(worker);
             }
-            News::Opened(session, worker) => {
-                self.members.entry(worker.clone()).or_default().sessions.push(session);
-                self.sessions.insert(session, worker);
-            }
+            News::Opened(session, worker) => self.members.entry(worker).or_default().sessions.push(session),
             News::Closed(session) => {
-                if let Some(member) = self.sessions.remove(&session).and_then(|id| self.members.get_mut(&id)) {
+                if let Some(member) = self.sessions.remove(&session).and_then(|it| self.members.get_mut(&it.worker_id))
+                {
                     member.sessions.retain(|open| *open != session);
                 }
             }
-            News::Said(worker, said) => self.members.entry(worker).or_default().said = said,
+            News::Said(session, said) => {
+                self.members.entry(said.worker_id.clone()).or_default().said.clone_from(&said);
+                self.sessions.insert(session, said);
+            }
             News::Risen => {
                 self.has_risen = true;
                 self.unsaved.extend(self.members.keys().cloned());

@@ -46,7 +46,9 @@ fn changed(turn: &mut Turn, record: record::Worker) -> AdministerReply {
 
 pub fn set_draining(turn: &mut Turn, name: &str, is_draining: bool) -> Outcome<AdministerReply> {
     let member = find(turn, name, |it| if is_draining { !it.sessions.is_empty() } else { it.record.is_draining })?;
-    Ok(changed(turn, record::Worker { is_draining, ..member.record.clone() }))
+    // A forgotten worker's record is about to go, and would take the drain with it.
+    let is_retired = member.record.is_retired && !is_draining;
+    Ok(changed(turn, record::Worker { is_draining, is_retired, ..member.record.clone() }))
 }
 
 /// Ends a silent worker's grace period now. Its record goes with its last attempt.

@@ -7,7 +7,7 @@ use howdah_proto::{HEARTBEAT_MS, record, worker};
 
 use super::attempts::{kill_order, remove};
 use super::grace;
-use super::index::{News, Said};
+use super::index::News;
 use crate::agenda::Task;
 use crate::hold;
 use crate::messages::{Effect, SessionId};
@@ -19,27 +19,33 @@ pub fn store(turn: &mut Turn, record: record::Worker) {
     turn.out.news.push(News::Stored(record));
 }
 
-fn with(record: record::Worker, said: &Said) -> record::Worker {
-    let Said { memory_mb, release, trouble } = said.clone();
-    record::Worker { memory_mb, release, trouble, ..record }
+fn with(record: record::Worker, said: &worker::Hello) -> record::Worker {
+    record::Worker { memory_mb: said.memory_mb, release: said.release.clone(), trouble: said.trouble.clone(), ..record }
+}
+
+/// Stores what a connected worker says of itself in this session.
+fn believe(turn: &mut Turn, session: SessionId, said: worker::Hello) -> record::Worker {
+    let record = record::Worker {
+        id: said.worker_id.clone(),
+        name: said.name.clone(),
+        slots: said.slots,
+        labels: said.labels.clone(),
+        action_types: said.action_types.clone(),
+        assignment_version: said.assignment_version,
+        is_draining: turn.fleet.member(&said.worker_id).is_some_and(|member| member.record.is_draining),
+        ..Default::default()
+    };
+    let record = if turn.fleet.has_risen { with(record, &said) } else { record };
+    store(turn, record.clone());
+    turn.out.news.push(News::Said(session, said));
+    record
 }
 
 pub fn join(turn: &mut Turn, session: SessionId, hello: &worker::Hello) -> Outcome {
-    let (fleet, worker, said) = (turn.fleet, &hello.worker_id, Said::from(hello));
+    let (fleet, worker) = (turn.fleet, &hello.worker_id);
     let member = fleet.member(worker);
-    let record = record::Worker {
-        id: worker.clone(),
-        name: hello.name.clone(),
-        slots: hello.slots,
-        labels: hello.labels.clone(),
-        action_types: hello.action_types.clone(),
-        assignment_version: hello.assignment_version,
-        is_draining: member.is_some_and(|member| member.record.is_draining),
-        ..Default::default()
-    };
-    let record = if fleet.has_risen { with(record, &said) } else { record };
-    store(turn, record.clone());
-    turn.out.news.extend([News::Opened(session, worker.clone()), News::Said(worker.clone(), said)]);
+    let record = believe(turn, session, worker::Hello { attempt_ids: Vec::new(), ..hello.clone() });
+    turn.out.news.push(News::Opened(session, worker.clone()));
     let welcome = Message::Welcome(worker::Welcome { heartbeat_ms: HEARTBEAT_MS, ..Default::default() });
     turn.out.effects.push(Effect::Tell(session, Box::new(welcome)));
 
@@ -78,19 +84,21 @@ fn catch_up(turn: &mut Turn, worker: &record::Worker, id: &str, is_listed: bool)
 /// Its attempts stay with it: silence says nothing about whether they run.
 pub fn leave(turn: &mut Turn, session: SessionId) {
     turn.out.news.push(News::Closed(session));
-    if let Some(member) = turn.fleet.member_of(session).filter(|member| member.sessions == [session]) {
+    let Some(member) = turn.fleet.member_of(session) else { return };
+    let other = member.sessions.iter().rfind(|open| **open != session);
+    if let Some((other, said)) = other.and_then(|other| turn.fleet.sessions.get_key_value(other)) {
+        // This one's `Hello` may have come late, and have overwritten newer words that the worker will not repeat.
+        believe(turn, *other, said.clone());
+    } else {
         let record = record::Worker { silent_since: Some(turn.now.millis()), ..member.record.clone() };
         if turn.fleet.has_risen { grace::begin(turn, record) } else { store(turn, record) }
     }
 }
 
 pub fn note_condition(turn: &mut Turn, session: SessionId, condition: &worker::Condition) {
-    let Some(member) = turn.fleet.member_of(session) else { return };
-    let said = Said { trouble: condition.trouble.clone(), ..member.said.clone() };
-    if turn.fleet.has_risen {
-        store(turn, with(member.record.clone(), &said));
+    if let Some(said) = turn.fleet.sessions.get(&session) {
+        believe(turn, session, worker::Hello { trouble: condition.trouble.clone(), ..said.clone() });
     }
-    turn.out.news.push(News::Said(member.record.id.clone(), said));
 }
 
 /// Stores what version 1 could not.
