@@ -50,12 +50,13 @@ pub async fn drain_workers(world: Rc<World>) {
             continue;
         }
         world.ledger.borrow_mut().busy_clients += 1;
+        world.ledger.borrow_mut().drains.ask_drain(&id);
         if !administer(&world, Operation::Drain(id.clone())).await.is_empty() {
             world.count(Work::Drain);
-            world.ledger.borrow_mut().drained = Some(id.clone());
+            world.ledger.borrow_mut().drains.note_drained();
         }
         world.endure(world.dice.time(1..=30_000)).await;
-        world.ledger.borrow_mut().drained = None;
+        world.ledger.borrow_mut().drains.ask_undrain();
         administer(&world, Operation::Undrain(id)).await;
         world.ledger.borrow_mut().busy_clients -= 1;
     }
@@ -83,6 +84,7 @@ async fn forget_a_worker(world: &Rc<World>) {
     world.ledger.borrow_mut().note_forgetting(id.clone());
     if !administer(world, Operation::Forget(id)).await.is_empty() {
         world.count(Work::Forgotten);
+        world.ledger.borrow_mut().drains.note_forgotten();
     }
 }
 

@@ -135,11 +135,7 @@ impl Ledger {
         if let Some(first) = self.placements.insert(id.clone(), worker_id.clone()) {
             require!(false, Promise::LaunchedOnce, "{id} was given to {first}, and now to {worker_id:?}");
         }
-        require!(
-            self.drained.as_ref() != Some(&worker_id),
-            Promise::WellPlaced,
-            "{id} goes to the drained {worker_id}"
-        );
+        require!(!self.drains.bars(&worker_id), Promise::WellPlaced, "{id} goes to the drained {worker_id}");
         let needs_of = |attempt: &record::Attempt| {
             attempt.assignment.as_ref().and_then(|assignment| self.needs(&assignment.job_id, &assignment.node))
         };

@@ -44,6 +44,7 @@ impl Ledger {
 
     /// The operator is about to end the worker's grace period.
     pub fn note_forgetting(&mut self, worker_id: String) {
+        self.drains.ask_forget(&worker_id);
         self.forgotten_workers.insert(worker_id);
     }
 

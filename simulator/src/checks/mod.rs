@@ -3,6 +3,7 @@
 //! It works nothing out with the engine's code, so the two cannot share a mistake.
 
 mod commits;
+mod drains;
 mod ending;
 mod grace;
 mod launches;
@@ -13,6 +14,7 @@ use std::fmt;
 use howdah_proto::model::NodeStatus;
 use howdah_proto::record;
 
+use self::drains::Drains;
 use self::grace::Contacts;
 use self::launches::Launch;
 
@@ -105,8 +107,6 @@ pub struct Expected {
 pub struct Ledger {
     /// How many clients have requests yet to make.
     pub busy_clients: u32,
-    /// The worker whose drain has been acknowledged, until its undrain is sent.
-    pub drained: Option<String>,
 
     // What was asked for. Jobs are by name.
     expected: BTreeMap<String, Expected>,
@@ -114,6 +114,7 @@ pub struct Ledger {
     suspended: BTreeSet<String>,
     given_up: BTreeSet<String>,
     forgotten_workers: BTreeSet<String>,
+    pub drains: Drains,
 
     // What happened. Attempts are by id.
     launches: BTreeMap<String, Launch>,
