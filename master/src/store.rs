@@ -25,13 +25,13 @@ const RECORDS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("records");
 const PROGRESS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("progress");
 const PROGRESS_KEY: &[u8] = b"progress";
 
+pub(crate) const REFILL: &str =
+    "Check the disk, then start this master on an empty data folder, to be refilled by the others, or on a backup";
+
 /// A fault of the data folder. None can be retried: the master stops.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error(
-        "the stored record \"{key}\" is damaged: its checksum does not match. \
-         Check the disk, then start this master on an empty data folder, to be refilled by the others, or on a backup"
-    )]
+    #[error("the stored record \"{key}\" is damaged: its checksum does not match. {REFILL}")]
     Damaged { key: String },
     #[error("{what} has format version {found}, and this build knows only {known}. Run the newer Howdah that wrote it")]
     UnknownVersion { what: String, found: u32, known: u32 },

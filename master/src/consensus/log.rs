@@ -1,8 +1,10 @@
 //! The Raft log on disk. It is the durable copy of every change: a commit costs one sync here, and no other.
 
 use std::fmt::Debug;
+use std::fs::{self, File};
 use std::io;
 use std::ops::{Bound, RangeBounds};
+use std::path::Path;
 use std::sync::{Arc, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Duration;
 
@@ -17,13 +19,15 @@ use tokio::sync::oneshot;
 
 use super::Types;
 use super::wire::{self, Entry, LogId, Vote};
-use crate::store::{Folder, StoreError};
+use crate::store::{Folder, REFILL, StoreError};
 
 const FILE_BYTES: usize = 16 << 20;
 const CACHE_BYTES: usize = 32 << 20;
 const READ_BUFFER_BYTES: usize = 1 << 20;
 /// The most that one message to a follower carries, unless a single entry is larger.
 const MAX_APPEND_BYTES: usize = 1 << 20;
+/// What `raft-log` ends each record with.
+const CHECKSUM_BYTES: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Disk;
@@ -65,15 +69,23 @@ pub(super) struct Log {
 impl Log {
     pub fn open(folder: Folder) -> Result<Self, StoreError> {
         let path = folder.log_path();
-        std::fs::create_dir_all(&path).map_err(|error| folder.error(error))?;
+        fs::create_dir_all(&path).map_err(|error| folder.error(error))?;
         let mut config = raft_log::Config::new(path.to_str().ok_or_else(|| folder.error("its path is not UTF-8"))?);
         config.log_cache_capacity = Some(CACHE_BYTES);
         config.wal.chunk_max_size = Some(FILE_BYTES);
         config.wal.read_buffer_size = Some(READ_BUFFER_BYTES);
         // The default waits a millisecond for more to sync, on every step of every job.
         config.wal.flush_batch_wait = Some(Duration::ZERO);
-        let files = RaftLog::open(Arc::new(config))
-            .map_err(|error| folder.error(format!("its Raft log does not open: {error}")))?;
+        let config = Arc::new(config);
+        let is_damage = |error: &io::Error| error.kind() == io::ErrorKind::InvalidData;
+        let mut files = RaftLog::open(config.clone());
+        if files.as_ref().is_err_and(is_damage) && drop_unwritten_end(&path).map_err(|error| folder.error(error))? {
+            files = RaftLog::open(config);
+        }
+        let files = files.map_err(|error| {
+            let remedy = if is_damage(&error) { format!(". {REFILL}") } else { String::new() };
+            folder.error(format!("its Raft log does not open: {error}{remedy}"))
+        })?;
         Ok(Self { files: Arc::new(RwLock::new(files)), _folder: folder })
     }
 
@@ -118,6 +130,20 @@ impl Log {
         }
         Ok(entries)
     }
+}
+
+/// A power cut can leave the start of a record, and zeros where the rest was to go. `raft-log` takes that for damage,
+/// but drops a record that merely stops short. No whole record ends like that, so this one was never synced.
+fn drop_unwritten_end(log: &Path) -> io::Result<bool> {
+    let files = fs::read_dir(log)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let newest = files.into_iter().filter(|file| file.extension().is_some_and(|it| it == "wal")).max();
+    let Some(newest) = newest else { return Ok(false) };
+    let bytes = fs::read(&newest)?;
+    let zeros = bytes.iter().rev().take_while(|byte| **byte == 0).count();
+    if zeros >= CHECKSUM_BYTES {
+        File::options().write(true).open(newest)?.set_len((bytes.len() - zeros) as u64)?;
+    }
+    Ok(zeros >= CHECKSUM_BYTES)
 }
 
 fn to_disk(id: LogId) -> (u64, u64) {
