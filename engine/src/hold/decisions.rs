@@ -111,7 +111,7 @@ pub fn release(turn: &mut Turn) -> Outcome<AdministerReply> {
         return Err(needless.advising("only a restore from a backup puts it on hold").into());
     };
     if let [first, rest @ ..] = &undecided(turn)?[..] {
-        let others = if rest.is_empty() { "is".to_owned() } else { format!("and {} more items are", rest.len()) };
+        let others = if rest.is_empty() { "is".to_owned() } else { format!("and {} more are", rest.len()) };
         let early = Rejection::wrong_state(Code::E0303, format!("{} {others} undecided", first.item.name));
         return Err(early.advising("list them with `howdah cluster held`, and `run` or `skip` each").into());
     }

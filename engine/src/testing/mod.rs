@@ -1,7 +1,9 @@
 //! Drives the engine as a master would, with records and files in memory and a clock that moves only when told.
 
 mod memory;
+mod operator;
 mod script;
+mod workers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -9,40 +11,38 @@ use std::sync::Arc;
 
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
-use howdah_proto::ASSIGNMENT_VERSION;
 use howdah_proto::model::Event;
-use howdah_proto::worker::{self, leader_message::Message};
+use howdah_proto::worker;
 
 pub use self::memory::{Files, Memory};
+use self::workers::Worker;
 use crate::records::{EVENTS, JOBS};
-use crate::{Effect, Engine, Input, Rejection, Reply, Request, SessionId, Ticket};
+use crate::{Effect, Engine, Input, Rejection, Reply, Request, Ticket};
 
 /// 2024-01-01T00:00Z
 pub const EPOCH: Timestamp = Timestamp::from_millis(1_704_067_200_000);
 
-/// A cluster of one master and one worker, whose attempts end when the test says so.
+/// A cluster of one master and at first one worker, `edge`. Attempts end when the test says so.
 pub struct Rig {
     pub files: Files,
     pub stored: Memory,
     pub now: Timestamp,
     /// The jobs' logs and the effects, as they were committed.
     pub trace: String,
-    /// What the worker holds, by attempt id.
-    pub held: BTreeMap<String, worker::Assignment>,
-    /// Every attempt that the worker has launched.
+    pub workers: Vec<Worker>,
+    /// Every attempt that a worker has launched.
     pub launched: Vec<worker::Assignment>,
     /// How late each slot that fell due got its first look.
     pub lags: Vec<std::time::Duration>,
-    pub slots: u32,
     /// How many more decisions are committed. Later ones are lost, as when a leader is cut off.
     pub commits_left: usize,
     /// The most turns in one decision. A small number puts the end of a commit between any two of them.
     pub batch_turns: usize,
     pub settings: Arc<Settings>,
     engine: Engine,
-    session: Option<SessionId>,
     sessions: u64,
-    unreleased: BTreeMap<String, worker::Outcome>,
+    /// The records, their time, and how much of their logs had been traced.
+    backup: Option<(Memory, Timestamp, BTreeMap<String, u64>)>,
     reply: Option<Result<Reply, Rejection>>,
     traced_events: BTreeMap<String, u64>,
 }
@@ -57,19 +57,17 @@ impl Rig {
             stored: Memory::default(),
             now: EPOCH,
             trace: String::new(),
-            held: BTreeMap::new(),
+            workers: vec![Worker::new("edge")],
             launched: Vec::new(),
             lags: Vec::new(),
-            slots: 2,
             commits_left: usize::MAX,
             batch_turns: 256,
-            session: None,
             sessions: 0,
-            unreleased: BTreeMap::new(),
+            backup: None,
             reply: None,
             traced_events: BTreeMap::new(),
         };
-        rig.connect();
+        rig.connect(0);
         rig
     }
 
@@ -79,58 +77,31 @@ impl Rig {
         self.reply.take()
     }
 
-    pub fn connect(&mut self) {
-        self.sessions += 1;
-        self.session = Some(SessionId(self.sessions));
-        let hello = worker::Hello {
-            worker_id: "w".into(),
-            name: "edge".into(),
-            slots: self.slots,
-            action_types: vec!["shell".into(), "fs".into(), "email".into()],
-            assignment_version: ASSIGNMENT_VERSION,
-            attempt_ids: self.held.keys().cloned().collect(),
-            ..Default::default()
-        };
-        self.feed(Input::WorkerJoined(SessionId(self.sessions), hello));
-        for (id, outcome) in self.unreleased.clone() {
-            self.report(&id, outcome);
-        }
-    }
-
-    pub fn disconnect(&mut self) {
-        if let Some(session) = self.session.take() {
-            self.feed(Input::WorkerLeft(session));
-        }
-    }
-
-    pub fn report(&mut self, attempt_id: &str, outcome: worker::Outcome) {
-        self.unreleased.insert(attempt_id.to_owned(), outcome.clone());
-        if let Some(session) = self.session {
-            self.feed(Input::Report(
-                session,
-                worker::Report { attempt_id: attempt_id.into(), outcome: Some(outcome), child_ids: Vec::new() },
-            ));
-        }
-    }
-
-    /// The attempts whose processes would be running.
-    pub fn running(&self) -> Vec<worker::Assignment> {
-        self.held.values().filter(|held| !self.unreleased.contains_key(&held.attempt_id)).cloned().collect()
-    }
-
     /// A new leader takes over, with nothing but what was committed.
     pub fn fail_over(&mut self) {
         self.commits_left = usize::MAX;
         self.engine = Engine::take_office(Box::new(self.stored.clone()), self.settings.clone(), self.now).unwrap();
-        self.session = None;
+        self.workers.iter_mut().for_each(|worker| worker.session = None);
         self.settle();
+    }
+
+    pub fn back_up(&mut self) {
+        self.backup = Some((self.stored.clone(), self.now, self.traced_events.clone()));
+    }
+
+    /// A new cluster starts from the backup. The workers keep what they hold.
+    pub fn restore(&mut self) {
+        let time;
+        (self.stored, time, self.traced_events) = self.backup.clone().unwrap();
+        self.stored.apply(crate::hold::restore(Box::new(self.stored.clone()), self.now, time).unwrap());
+        self.fail_over();
     }
 
     /// Time passes with no leader at all.
     pub fn stop_until(&mut self, end: Timestamp) {
         self.now = end;
         self.fail_over();
-        self.connect();
+        self.connect(0);
     }
 
     pub fn advance_to(&mut self, end: Timestamp) {
@@ -154,7 +125,7 @@ impl Rig {
         writeln!(self.trace, "{:02}:{:02} {line}", seconds / 60, seconds % 60).unwrap();
     }
 
-    fn feed(&mut self, input: Input) {
+    pub fn feed(&mut self, input: Input) {
         self.engine.accept(input, self.now);
         self.settle();
     }
@@ -195,8 +166,7 @@ impl Rig {
     fn start(&mut self, effect: Effect) {
         match effect {
             Effect::Reply(_, reply) => self.reply = Some(reply),
-            Effect::Tell(session, order) if Some(session) == self.session => self.obey(session, *order),
-            Effect::Tell(..) => {}
+            Effect::Tell(session, order) => self.obey(session, *order),
             Effect::Notify(call) => {
                 self.note(&format!("GET {}", call.url));
                 if !call.url.contains("unanswered") {
@@ -205,33 +175,8 @@ impl Rig {
             }
             Effect::Ask(ask) => self.engine.accept(Input::Answer(ask.id, self.files.answer(&ask.question)), self.now),
             Effect::FellDue(time) => self.lags.push(self.now.since(time)),
-            Effect::Alert(message) => panic!("{message}"),
-        }
-    }
-
-    fn obey(&mut self, session: SessionId, order: Message) {
-        match order {
-            Message::Assignment(assignment) if !self.held.contains_key(&assignment.attempt_id) => {
-                self.held.insert(assignment.attempt_id.clone(), assignment.clone());
-                self.launched.push(assignment);
-            }
-            Message::Kill(worker::Kill { attempt_id }) if !self.unreleased.contains_key(&attempt_id) => {
-                self.note(&format!("the worker kills {attempt_id}"));
-                let outcome = worker::Outcome { ending: worker::outcome::Ending::Killed.into(), ..Default::default() };
-                self.unreleased.insert(attempt_id.clone(), outcome.clone());
-                self.engine.accept(
-                    Input::Report(
-                        session,
-                        worker::Report { attempt_id, outcome: Some(outcome), child_ids: Vec::new() },
-                    ),
-                    self.now,
-                );
-            }
-            Message::Release(release) => {
-                self.held.remove(&release.attempt_id);
-                self.unreleased.remove(&release.attempt_id);
-            }
-            _ => {}
+            Effect::Alert(fault) if fault.starts_with('E') => panic!("{fault}"),
+            Effect::Alert(message) => self.note(&format!("alert: {message}")),
         }
     }
 }

@@ -8,7 +8,7 @@ use howdah_proto::model::{Property, SystemMode};
 use howdah_proto::worker::{self, outcome::Ending};
 
 use super::Rig;
-use crate::{Reply, Request, views};
+use crate::{Input, Reply, Request, views};
 
 impl Rig {
     /// Runs steps that are separated by `;`, and takes the trace since the last call. Jobs are named `W1`, `W2` and so
@@ -46,6 +46,12 @@ impl Rig {
         let trace = self.play(script);
         let is_logged = |line: &str| self.names().iter().any(|(_, name)| line.split(' ').nth(1) == Some(name));
         trace.lines().filter(|line| !is_logged(line)).map(|line| format!("{line}\n")).collect()
+    }
+
+    /// Such as `W1@a`, with the job's id in place of its name.
+    pub(super) fn spelled_out(&self, word: &str) -> String {
+        let (job, rest) = word.split_at(word.find(['.', '@']).unwrap_or(word.len()));
+        self.names().into_iter().find(|(_, name)| name == job).map_or(job.to_owned(), |(id, _)| id) + rest
     }
 
     fn names(&self) -> Vec<(String, String)> {
@@ -112,8 +118,26 @@ impl Rig {
             ("cutoff", []) => self.commits_left = 0,
             ("cutoff", [commits]) => self.commits_left = commits.parse().unwrap(),
             ("failover", []) => self.fail_over(),
-            ("connect", []) => self.connect(),
-            ("disconnect", []) => self.disconnect(),
+            ("connect", []) => self.connect(0),
+            ("disconnect", []) => self.disconnect(0),
+            ("connect", [id, traits @ ..]) => {
+                let worker = self.worker(id);
+                self.disconnect(worker);
+                traits.iter().for_each(|word| self.workers[worker].take_on(word));
+                self.connect(worker);
+            }
+            ("disconnect", [id]) => {
+                let worker = self.worker(id);
+                self.disconnect(worker);
+            }
+            ("trouble", [id, words @ ..]) => {
+                let worker = self.worker(id);
+                self.tell_trouble(worker, words.join(" "));
+            }
+            ("rise", []) => self.feed(Input::RaiseVersion(crate::CLUSTER_VERSION)),
+            ("backup", []) => self.back_up(),
+            ("restore", []) => self.restore(),
+            ("cluster", [command, names @ ..]) => self.operate(command, names),
             ("quiet", []) => self.trace.clear(),
             ("why", []) => {
                 let view = self.reading().job(&api::GetJobRequest { id: job, ..Default::default() }).unwrap();
@@ -123,6 +147,7 @@ impl Rig {
         }
     }
 
+    /// Besides properties, the words may give a `#REQUEST_ID` and a `~USER`.
     fn submit(&mut self, mode: Mode, words: &[&str]) {
         let mut properties = properties(words);
         if !properties.iter().any(|property| property.name.ends_with(".application.path")) {
@@ -131,7 +156,7 @@ impl Rig {
         let request_id = words.iter().find_map(|word| word.strip_prefix('#')).unwrap_or_default().to_owned();
         let request = api::SubmitRequest {
             request_id,
-            user: "alice".into(),
+            user: words.iter().find_map(|word| word.strip_prefix('~')).unwrap_or("alice").into(),
             properties,
             mode: mode.into(),
             ..Default::default()
@@ -154,8 +179,10 @@ impl Rig {
         }
     }
 
+    /// `node` may also be an attempt's id.
     fn finish(&mut self, node: &str, ending: Ending, code: &str, output: Option<&str>) {
-        let running = self.running().into_iter().find(|attempt| attempt.node == node);
+        let id = self.spelled_out(node);
+        let running = self.running().into_iter().find(|attempt| attempt.node == node || attempt.attempt_id == id);
         let attempt = running.unwrap_or_else(|| panic!("{node} is not running:\n{}", self.trace));
         let (error_code, captured_output) = (code.to_owned(), output.map(str::to_owned));
         let outcome = worker::Outcome { ending: ending.into(), error_code, captured_output, ..Default::default() };

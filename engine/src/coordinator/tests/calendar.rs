@@ -153,7 +153,7 @@ fn whatever_comes_between_each_slot_runs_once_and_the_concurrency_holds() {
             ["FIFO", "LIFO"][random.usize(..2)]
         );
         let mut rig = rig(coordinator(calendar, &controls, &events("in=current(0)", ""), NOMINAL));
-        (rig.slots, rig.batch_turns) = (10, [1, 2, 7, 256][random.usize(..4)]);
+        (rig.workers[0].hello.slots, rig.batch_turns) = (10, [1, 2, 7, 256][random.usize(..4)]);
         rig.play("connect; coordinator");
         while !rig.jobs()[0].status().has_ended() {
             let hour = ["31-21", "31-22", "31-23", "01-00", "01-01"][random.usize(..5)];

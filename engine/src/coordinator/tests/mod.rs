@@ -8,6 +8,7 @@ mod retention;
 
 use expect_test::Expect;
 
+pub use self::bundles::with_bundle;
 use crate::testing::Rig;
 use crate::workflow::tests::definition;
 
@@ -65,7 +66,7 @@ pub fn rig(coordinator: String) -> Rig {
 }
 
 /// What each launch was passed.
-fn passed(rig: &Rig) -> Vec<&str> {
+pub fn passed(rig: &Rig) -> Vec<&str> {
     rig.launched.iter().filter_map(|attempt| Some(attempt.action_xml.split_once('[')?.1.split_once(']')?.0)).collect()
 }
 

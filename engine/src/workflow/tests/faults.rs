@@ -114,7 +114,7 @@ fn whatever_fails_when_each_attempt_is_launched_once_and_the_job_ends() {
         assert_eq!(tries.len(), rig.launched.len(), "seed {seed}");
         assert!(["a", "c", "d", "x", "y"].iter().all(|node| tries.contains(&(&node.to_string(), 0))), "seed {seed}");
         assert_eq!((rig.jobs().len(), rig.jobs()[0].status()), (2, JobStatus::Succeeded), "seed {seed}");
-        assert!(rig.held.is_empty() && ATTEMPTS.all(&rig.stored, ()).unwrap().is_empty(), "seed {seed}");
+        assert!(rig.workers[0].held.is_empty() && ATTEMPTS.all(&rig.stored, ()).unwrap().is_empty(), "seed {seed}");
         assert_eq!(LIVE_JOBS.all(&rig.stored, ()).unwrap(), [], "seed {seed}");
     }
     assert!(failovers > 200, "only {failovers} failovers");
