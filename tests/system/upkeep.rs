@@ -123,6 +123,7 @@ fn a_full_disk_stops_new_work_on_that_worker_alone_until_there_is_room() {
     wait_until("the other worker to be missed", || status().contains(r#""state": "silent""#));
 
     let resumed = api.start(&scratch, "quick");
+    assert_eq!(api.job(&large).unwrap().status(), "RUNNING");
     filler.set_len(0).unwrap();
     api.ended(&resumed).assert_succeeded();
     api.ended(&large).assert_succeeded();
