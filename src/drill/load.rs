@@ -206,10 +206,11 @@ fn workflow() -> String {
              <exec>sh</exec>{arguments}</shell><ok to='{next}'/><error to='{on_error}'/></action>\n"
         )
     };
-    let [a, b, c] = STEPS;
+    // An empty property counts as none, so `${labels}` would be an error.
+    let ([a, b, c], labels) = (STEPS, "${wf:conf('labels')}");
     let actions = [
-        action(a, "${gate}", "${labels}", b, "error"),
-        action(b, "none", "${labels}", c, "error"),
+        action(a, "${gate}", labels, b, "error"),
+        action(b, "none", labels, c, "error"),
         action(c, "none", "", "end", "error"),
         action("error", "${wf:errorCode(wf:lastErrorNode())}", "", "fail", "fail"),
     ];

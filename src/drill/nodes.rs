@@ -68,9 +68,9 @@ impl Nodes {
         let log = File::options().create(true).append(true).open(self.log(node))?;
         let mut command = Command::new(match &self.release {
             Release::Earlier(path) => path.clone(),
-            _ => std::env::current_exe()?,
+            _ => crate::worker::launcher(),
         });
-        command.args(self.arguments(node)).arg("--data").arg(self.data(node));
+        command.arg0("howdah").args(self.arguments(node)).arg("--data").arg(self.data(node));
         // No setting of the operator's may lead it to a real cluster.
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.env(OWNER_VARIABLE, self.data(node)).env("HOME", &self.folder).current_dir(&self.folder);

@@ -3,11 +3,13 @@
 #![allow(clippy::unwrap_used, reason = "a harness that cannot set a test up should fail that test")]
 
 mod archive;
+mod backup;
 mod cli;
 mod clients;
 mod cluster;
 mod deploy;
 mod dev;
+mod drills;
 mod email;
 mod example;
 mod faults;
@@ -15,6 +17,7 @@ mod fs;
 mod harness;
 mod lab;
 mod logs;
+mod membership;
 mod rest;
 mod restart;
 mod run;
@@ -22,6 +25,7 @@ mod schedules;
 mod schedules_run;
 mod sdk;
 mod shell;
+mod stores;
 mod tools;
 mod upkeep;
 mod workers;
