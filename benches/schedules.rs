@@ -2,6 +2,8 @@
 //!
 //! Times come from shell actions that stamp the clock, so each includes the launch of a process.
 
+mod workload;
+
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -13,6 +15,8 @@ use howdah_client::Client;
 use howdah_common::time::{ProcessingZone, Timestamp};
 use howdah_proto::api::submit_request::Mode;
 use howdah_proto::model::{Property, SlotStatus, event::What};
+
+use workload::{peak_mebibytes, workflow};
 
 const RUNS: usize = 5;
 /// Enough to outlast the catch-up.
@@ -67,29 +71,6 @@ impl Server {
         }
         Ok(())
     }
-
-    fn peak_mebibytes(&self) -> Result<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
-        Ok(line.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
-    }
-}
-
-fn workflow(scripts: &[&str]) -> String {
-    let name = |step: usize| if step == scripts.len() { "end".to_owned() } else { format!("s{step}") };
-    let action = |(step, script): (usize, &&str)| {
-        format!(
-            "<action name='s{step}'><shell xmlns='uri:oozie:shell-action:0.3'><job-tracker>none</job-tracker>\
-             <name-node>file://</name-node><exec>sh</exec><argument>-c</argument><argument>{script}</argument></shell>\
-             <ok to='{}'/><error to='end'/></action>",
-            name(step + 1)
-        )
-    };
-    let actions: String = scripts.iter().enumerate().map(action).collect();
-    format!(
-        "<workflow-app xmlns='uri:oozie:workflow:0.5' name='bench'><start to='{}'/>{actions}<end name='end'/></workflow-app>",
-        name(0)
-    )
 }
 
 fn coordinator(calendar: &str, head: &str, workflow: &str) -> String {
@@ -138,7 +119,7 @@ async fn catch_up() -> Result<[f64; 5]> {
 
     let steps = stamps(&server.folder.path().join("steps"))?;
     let paces = (pace(&steps, began - 1.5, began)?, pace(&steps, began, caught_up)?);
-    Ok([caught_up - began, server.peak_mebibytes()?, paces.0, paces.1, kill_millis])
+    Ok([caught_up - began, peak_mebibytes(&server.process)?, paces.0, paces.1, kill_millis])
 }
 
 /// From the last command of a producer's action to the first of its consumer's.
