@@ -2,11 +2,13 @@
 
 mod folder;
 mod reader;
+mod scan;
 pub(crate) mod seal;
 #[cfg(test)]
 mod tests;
 mod writer;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -47,6 +49,12 @@ impl StoreError {
     }
 }
 
+/// redb panics on some damaged pages. Left alone, that would fail one request, or one job, and the master would go on.
+fn without_panic<T>(read: impl FnOnce() -> Result<T, StoreError>) -> Result<T, StoreError> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(StoreError::Database(format!("a page is damaged. {REFILL}"))))
+}
+
 /// This master's copy of the records. Only Raft writes to it.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
@@ -62,10 +70,10 @@ struct Shared {
 
 impl Store {
     pub(crate) fn open(folder: Folder) -> Result<Self, StoreError> {
-        let database = Database::builder()
-            .set_cache_size(CACHE_BYTES)
-            .create(folder.store_path())
-            .map_err(|error| folder.error(format!("its store does not open: {error}")))?;
+        let database = without_panic(|| {
+            let created = Database::builder().set_cache_size(CACHE_BYTES).create(folder.store_path());
+            created.map_err(|error| folder.error(format!("its store does not open: {error}")))
+        })?;
         let applied = watch::Sender::new(0);
         let store =
             Self(Arc::new(Shared { database, applied, fault: Fault::default(), unsynced: false.into(), folder }));
@@ -75,8 +83,8 @@ impl Store {
 
     /// A view that later writes do not change. The file cannot reuse space while one is held, so drop it soon.
     pub fn read(&self) -> Result<Reader, StoreError> {
-        let transaction = self.0.database.begin_read().map_err(StoreError::database);
-        self.0.fault.note(transaction.and_then(|transaction| Reader::new(&transaction, self.clone())))
+        let read = || Reader::new(&self.0.database.begin_read().map_err(StoreError::database)?, self.clone());
+        self.0.fault.note(without_panic(read))
     }
 
     /// The revision, which changes once an apply can be read.

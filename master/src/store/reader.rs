@@ -1,18 +1,20 @@
 //! Consistent views of the store.
 
 use std::ops::Bound;
+use std::sync::Arc;
 
 use bytes::Bytes;
-use redb::{ReadOnlyTable, ReadTransaction, ReadableTable};
+use redb::{ReadTransaction, ReadableTable};
 
+use super::scan::{Records, Scan};
 use super::seal::{damaged, unseal};
-use super::{PROGRESS, PROGRESS_KEY, RECORDS, Store, StoreError};
+use super::{PROGRESS, PROGRESS_KEY, RECORDS, Store, StoreError, without_panic};
 
 type Record = Result<(Bytes, Bytes), StoreError>;
 
 /// The records as they were at one revision.
 pub struct Reader {
-    records: ReadOnlyTable<&'static [u8], &'static [u8]>,
+    records: Records,
     progress: Progress,
     store: Store,
 }
@@ -20,12 +22,20 @@ pub struct Reader {
 impl Reader {
     pub(super) fn new(transaction: &ReadTransaction, store: Store) -> Result<Self, StoreError> {
         let progress = Progress::load(&transaction.open_table(PROGRESS).map_err(StoreError::database)?)?;
-        Ok(Self { records: transaction.open_table(RECORDS).map_err(StoreError::database)?, progress, store })
+        let records = Arc::new(transaction.open_table(RECORDS).map_err(StoreError::database)?);
+        Ok(Self { records, progress, store })
     }
 
     pub fn get(&self, key: &[u8]) -> Result<Option<Bytes>, StoreError> {
-        let found = self.records.get(key).map_err(StoreError::database);
-        let value = found.and_then(|found| found.map(|sealed| value_of(key, sealed.value())).transpose());
+        let value = without_panic(|| match self.records.get(key).map_err(StoreError::database)? {
+            Some(sealed) => unseal(key, sealed.value()).map(|value| Some(Bytes::copy_from_slice(value))),
+            // Only a scan can tell a record that is absent from one whose key is damaged.
+            None => {
+                let mut scan =
+                    Scan::new(self.records.clone(), (Bound::Included(key.into()), Bound::Included(key.into())));
+                Ok(scan.next().transpose()?.map(|(_, value)| value))
+            }
+        });
         self.store.fault().note(value)
     }
 
@@ -34,14 +44,8 @@ impl Reader {
         &self,
         range: (Bound<Vec<u8>>, Bound<Vec<u8>>),
     ) -> Result<impl DoubleEndedIterator<Item = Record> + Send + use<>, StoreError> {
-        let bounds = (range.0.as_ref().map(Vec::as_slice), range.1.as_ref().map(Vec::as_slice));
-        let rows = self.store.fault().note(self.records.range_owned(bounds).map_err(StoreError::database))?;
         let store = self.store.clone();
-        Ok(rows.map(move |row| {
-            store.fault().note(row.map_err(StoreError::database).and_then(|(key, sealed)| {
-                Ok((Bytes::copy_from_slice(key.value()), value_of(key.value(), sealed.value())?))
-            }))
-        }))
+        Ok(Scan::new(self.records.clone(), range).map(move |row| store.fault().note(row)))
     }
 
     /// How many batches have been applied.
@@ -52,10 +56,6 @@ impl Reader {
     pub(crate) fn position(&self) -> &[u8] {
         &self.progress.position
     }
-}
-
-fn value_of(key: &[u8], sealed: &[u8]) -> Result<Bytes, StoreError> {
-    unseal(key, sealed).map(Bytes::copy_from_slice)
 }
 
 /// What is stored with the records in every transaction.

@@ -61,6 +61,73 @@ fn a_bit_flipped_on_disk_is_an_error() {
 }
 
 #[test]
+fn a_bit_flipped_in_a_key_never_makes_a_record_vanish() {
+    let data = tempfile::tempdir().unwrap();
+    let store = open(data.path(), 1).unwrap();
+    // Enough for several leaves, so that some keys are in a branch too.
+    let keys: Vec<_> = (0..18).map(|number| format!("job/{}/{}", number / 6, number % 6).into_bytes()).collect();
+    store.write(|writer| keys.iter().try_for_each(|key| writer.put(key, &[b'v'; 500]))).unwrap();
+    let path = store.folder().store_path();
+    drop(store);
+    let whole = std::fs::read(&path).unwrap();
+    let places: Vec<_> = (0..whole.len()).filter(|place| whole[*place..].starts_with(b"job/")).collect();
+    assert!(places.len() > keys.len());
+
+    let mut refusals = 0;
+    let mut check = |is_right: Result<bool, StoreError>, flip| match is_right {
+        Ok(is_right) => assert!(is_right, "{flip:?}"),
+        Err(_) => refusals += 1,
+    };
+    // It raises the key above all others, lowers it below them, or moves it among them.
+    for flip @ (place, bit) in places.iter().flat_map(|place| [(*place, 1), (*place, 2), (place + 4, 1)]) {
+        let mut bytes = whole.clone();
+        bytes[place] ^= bit;
+        std::fs::write(&path, bytes).unwrap();
+        let reader = open(data.path(), 1).unwrap().read().unwrap();
+        keys.iter().for_each(|key| check(reader.get(key).map(|value| value.is_some()), flip));
+        for group in keys.chunks(6) {
+            let scan = || reader.scan((Included(group[0].clone()), Included(group[5].clone()))).unwrap();
+            let found = |rows: Vec<(bytes::Bytes, _)>| rows.len() == group.len();
+            check(scan().collect::<Result<_, _>>().map(found), flip);
+            check(scan().rev().collect::<Result<_, _>>().map(found), flip);
+        }
+    }
+    assert!(refusals >= 3 * keys.len(), "only {refusals} reads met the damage");
+}
+
+#[test]
+fn a_page_that_makes_redb_panic_is_a_fault_of_the_store() {
+    let data = tempfile::tempdir().unwrap();
+    let store = open(data.path(), 1).unwrap();
+    put_all(&store, &["job/1", "job/2"]);
+    let path = store.folder().store_path();
+    drop(store);
+    let mut bytes = std::fs::read(&path).unwrap();
+    // The keys follow the offsets at which the values end.
+    let keys = bytes.windows(10).position(|window| window == b"job/1job/2").unwrap();
+    bytes[keys - 1] ^= 1;
+    std::fs::write(&path, bytes).unwrap();
+
+    let store = open(data.path(), 1).unwrap();
+    let reader = store.read().unwrap();
+    for error in [reader.get(b"job/2").err(), reader.scan((Unbounded, Unbounded)).unwrap().find_map(Result::err)] {
+        assert!(error.unwrap().to_string().starts_with("the store failed: a page is damaged"));
+    }
+    assert!(store.fault().watch().borrow().is_some());
+}
+
+#[test]
+fn the_two_ends_of_a_scan_meet() {
+    let data = tempfile::tempdir().unwrap();
+    let store = open(data.path(), 1).unwrap();
+    put_all(&store, &["a", "b", "c", "d", "e"]);
+    let rows = store.read().unwrap().scan((Excluded("a".into()), Included("d".into()))).unwrap();
+    let mut keys = rows.map(|row| row.unwrap().0);
+    let taken = [keys.next(), keys.next_back(), keys.next(), keys.next(), keys.next_back()];
+    assert_eq!(taken, [Some("b".into()), Some("d".into()), Some("c".into()), None, None]);
+}
+
+#[test]
 fn a_value_of_a_newer_format_or_under_another_key_is_refused() {
     let newer = seal::unseal(b"key", &seal::seal_as(9, b"key", b"value")).unwrap_err().to_string();
     assert!(newer.starts_with("the stored record \"key\" has format version 9"), "{newer}");
