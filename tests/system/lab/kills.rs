@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::application::{Application, action, streaming};
-use crate::harness::{Cluster, Dev, assert_contains, lab, send_signal, wait_for, wait_until};
+use crate::harness::{Cluster, Dev, Operator, assert_contains, lab, send_signal, wait_for, wait_until};
 
 /// A task that lasts until the test lets it go, or until the test is over. The lab's tasks run on this machine.
 fn with_gate() -> Application {
@@ -164,4 +164,29 @@ fn a_script_that_fails_leaves_no_spark_application_behind() {
     let id = app.run().field("a", "externalChildIDs").replace("job", "application");
     let reply = lab::get(&format!("{}/ws/v1/cluster/apps/{id}/state", lab::var("LAB_RESOURCEMANAGER_WEB")));
     assert_contains(&reply.unwrap(), "KILLED");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn another_worker_kills_the_application_of_a_stranded_attempt() {
+    let mut app = with_gate();
+    app.upload(&[&streaming("./gate.sh", &[], "<file>gate.sh</file>")]);
+    app.scratch.environment.push(("HOWDAH_GRACE_SECONDS".into(), "1".into()));
+    let mut cluster = Cluster::start(&app.scratch);
+    let (api, id) = (&cluster.apis[0], app.start(&cluster.apis[0]));
+    lab::running_application(&id, "a");
+    cluster.worker.kill();
+    let operator = Operator(&app.scratch, api);
+    operator.sees("stranded", "the attempt to be stranded", |stranded| stranded["total"] == 1);
+    assert_eq!(final_states(&id), ["UNDEFINED"]);
+
+    let _spare = app.scratch.howdah(&["worker", "--masters", &api.address, "--data", "spare"]);
+    wait_until("the application to be killed", || final_states(&id) == ["KILLED"]);
+    assert_eq!(api.job(&id).unwrap().status(), "SUSPENDED");
+    operator.does("retry --all");
+    app.scratch.write("open", "");
+    api.ended(&id).assert_succeeded();
+    let mut states = final_states(&id);
+    states.sort();
+    assert_eq!((states.join(" ").as_str(), app.lines("out")), ("KILLED SUCCEEDED", vec!["ant\t".to_owned()]));
 }
