@@ -28,8 +28,10 @@ const FINISHED_SINCE: &str = "run; backup; ok a; ok b; wait 60; restore; connect
 #[test]
 fn nothing_runs_until_each_item_is_decided_and_the_hold_is_released() {
     let mut rig = two_steps();
-    let script = "run; run; run; submit; backup; ok a; ok a; ok b; ok b; ok a; ok b; wait 60; restore; connect; run; quiet;
-                  cluster held; why W1; why W5; cluster release; cluster run --all; cluster held; wait 7200; failover; connect; why W1";
+    let script = "run; run; run; submit; backup; ok a; ok a; ok b; ok b; ok a; ok b; wait 60; restore; connect; run;
+                  quiet;
+                  cluster held; why W1; why W5; cluster release; cluster run --all; cluster held; wait 7200;
+                  failover; connect; why W1";
     expect![[r#"
         01:00 held: W1.1 Attempt: a was with the worker edge
         01:00 held: W1 Workflow: it is RUNNING at a (RUNNING), and may have gone further
@@ -127,7 +129,8 @@ fn a_name_that_stands_for_nothing_refuses_the_whole_request() {
 #[test]
 fn an_attempt_that_its_worker_still_holds_is_taken_up_and_not_run_again() {
     let mut rig = two_steps();
-    let script = "run; backup; restore; cluster held; connect; cluster held; ok a; why; cluster run W1; cluster release; ok b; slots";
+    let script = "run; backup; restore; cluster held; connect; cluster held; ok a; why; cluster run W1;
+                  cluster release; ok b; slots";
     expect![[r#"
         00:00 held: W1.1 Attempt: a was with the worker edge
         00:00 held: W1 Workflow: it is RUNNING at a (RUNNING), and may have gone further
@@ -157,7 +160,8 @@ fn an_attempt_that_was_queued_in_the_backup_is_taken_up_too() {
 #[test]
 fn an_attempt_that_was_decided_before_its_worker_returned_is_killed() {
     check(
-        "disconnect; run; backup; connect; restore; cluster run --all; connect; cluster held; cluster release; cluster status",
+        "disconnect; run; backup; connect; restore; cluster run --all; connect; cluster held; cluster release;
+         cluster status",
         expect![[r#"
         00:00 run done: W1.1 W1
         00:00 the worker kills W1.1
@@ -198,7 +202,8 @@ fn an_attempt_that_is_newer_than_the_backup_lives_until_an_operator_decides() {
     );
     check(
         &format!(
-            "{stray}; cluster run W1.2; cluster skip W1; cluster release; connect edge; quiet; cluster held; ok b; cluster held"
+            "{stray}; cluster run W1.2; cluster skip W1; cluster release; connect edge; quiet; cluster held; ok b;
+             cluster held"
         ),
         expect![[r#"
             00:00 held: W1.2 Stray (decided): it is newer than the backup, and runs on edge

@@ -18,7 +18,8 @@ fn check_log(script: &str, trace: Expect) {
 #[test]
 fn a_worker_that_returns_in_time_loses_nothing() {
     check_log(
-        "run; connect spare; quiet; disconnect; wait 599; why; connect; wait 600; why; disconnect; ok a; wait 599; connect",
+        "run; connect spare; quiet; disconnect; wait 599; why; connect; wait 600; why; disconnect; ok a; wait 599;
+         connect",
         expect![[r#"
             09:59 why: a is with the worker edge, which has been unreachable since 2024-01-01T00:00:00Z; its grace period ends at 2024-01-01T00:10:00Z
             19:59 why: a runs on the worker edge
@@ -132,7 +133,8 @@ fn a_retry_leaves_the_actions_own_retries_untouched() {
 #[test]
 fn an_idempotent_action_is_retried_without_an_operator() {
     check_log(
-        "run howdah.action.idempotent=true; run howdah.action.idempotent=true own.name=howdah.action.idempotent own.value=no;
+        "run howdah.action.idempotent=true;
+         run howdah.action.idempotent=true own.name=howdah.action.idempotent own.value=no;
          connect spare; quiet; disconnect; wait 599; cluster status; wait 1; connect",
         expect![[r#"
             09:59 status: edge 2/2 silent W1.1 W2.1; spare 0/2
@@ -280,7 +282,8 @@ fn applications_are_spared_if_their_worker_returns_before_the_kill() {
 #[test]
 fn the_applications_of_an_attempt_that_is_retried_or_killed_are_killed_too() {
     check(
-        "connect edge hadoop; run howdah.action.idempotent=true; run; disconnect; kill W2; connect spare hadoop; wait 600;
+        "connect edge hadoop; run howdah.action.idempotent=true; run; disconnect; kill W2; connect spare hadoop;
+         wait 600;
          cluster status; ok W1.2; ok W2.2; cluster status",
         expect![[r#"
             10:00 status: edge 0/2 silent W1.1 W2.1; spare 1/2 W1.2 W1.3 W2.2

@@ -16,7 +16,8 @@ use crate::testing::Rig;
 fn attempts_go_to_the_worker_with_the_most_free_slots_and_fs_needs_none() {
     check(
         &format!(
-            "connect big slots=3; run; run; run; cluster status; run; run; run; why W6; {RUN_FS}; why W7; ok W2.1; cluster status"
+            "connect big slots=3; run; run; run; cluster status; run; run; run; why W6; {RUN_FS}; why W7; ok W2.1;
+             cluster status"
         ),
         expect![[r#"
             00:00 status: big 2/3 W1.1 W2.1; edge 1/2 W3.1
@@ -30,7 +31,8 @@ fn attempts_go_to_the_worker_with_the_most_free_slots_and_fs_needs_none() {
 #[test]
 fn a_worker_needs_every_label_and_an_action_overrides_its_job() {
     check(
-        "connect half labels=gpu; run howdah.action.labels=gpu,eu,; why; run; why W2; connect whole labels=eu,gpu,big; why;
+        "connect half labels=gpu; run howdah.action.labels=gpu,eu,; why; run; why W2;
+         connect whole labels=eu,gpu,big; why;
          run howdah.action.labels=nowhere own.name=howdah.action.labels own.value=big; why W3",
         expect![[r#"
             00:00 why: a waits for a worker: none of those connected that run shell actions has the labels "eu,gpu"
@@ -167,7 +169,8 @@ fn a_drained_worker_finishes_its_attempts_and_stays_drained() {
 #[test]
 fn a_worker_is_named_without_doubt() {
     check(
-        "cluster drain egde; connect twin/1; connect twin/2; cluster drain twin; cluster drain twin/2; cluster undrain twin;
+        "cluster drain egde; connect twin/1; connect twin/2; cluster drain twin; cluster drain twin/2;
+         cluster undrain twin;
          disconnect twin/2; cluster drain twin; cluster forget edge; cluster forget twin; cluster status",
         expect![[r#"
             00:00 refused: E0303 no worker has the name or id "egde"; did you mean "edge"?

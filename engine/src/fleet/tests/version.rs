@@ -46,9 +46,12 @@ fn novelties(rig: &Rig) -> Vec<&'static str> {
 #[test]
 fn nothing_new_is_stored_or_done_until_the_rise() {
     let mut rig = first_rig(ONE_ACTION);
-    let script = "connect edge memory=100 hadoop; run; run howdah.action.idempotent=true; run; why W3; connect spare memory=9;
-                  trouble spare its disk is full; disconnect; wait 601; failover; connect spare; wait 601; why; cluster status;
-                  cluster drain spare; cluster undrain spare; cluster forget edge; cluster retry --all; cluster fail --all;
+    let script = "connect edge memory=100 hadoop; run; run howdah.action.idempotent=true; run; why W3;
+                  connect spare memory=9;
+                  trouble spare its disk is full; disconnect; wait 601; failover; connect spare; wait 601; why;
+                  cluster status;
+                  cluster drain spare; cluster undrain spare; cluster forget edge; cluster retry --all;
+                  cluster fail --all;
                   cluster run --all; cluster skip --all; cluster release";
     let mut answers = Vec::new();
     for step in script.split(';') {
