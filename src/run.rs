@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use anyhow::bail;
 use howdah_client::{Client, Error, Mode, Property};
+use howdah_common::settings::names::{IGNORES_LABELS, WORKER_MEMORY_MB};
 use howdah_proto::model::JobStatus;
 use howdah_proto::model::OutputStream::{Stderr, Stdout};
 
@@ -54,8 +55,9 @@ pub struct Args {
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let mut session = Session { console: Console::default(), json: args.json, slot_totals: Arc::default() };
-    let mut site = config.site()?;
-    // No other worker will come, so an action whose tool is missing must fail, and not wait.
+    // No other worker will come, so no action may wait for one: neither for labels or memory, nor for a missing tool.
+    let unplaced = [(IGNORES_LABELS, "true"), (WORKER_MEMORY_MB, "0")];
+    let mut site = config.site_with(unplaced.map(|(name, value)| (name, Some(value.to_owned()))))?;
     site.properties.set(howdah_worker::TAKES_EVERY_TYPE, "true");
     // Both folders are removed at the end, so a copy of the output would outlive nothing.
     site.properties.set(howdah_worker::ARCHIVES_OUTPUT, "false");

@@ -17,6 +17,8 @@ pub mod names {
     /// With commas between them.
     pub const WORKER_LABELS: &str = "howdah.worker.labels";
     pub const WORKER_MEMORY_MB: &str = "howdah.worker.memory.mb";
+    /// With `true`, an action runs on a worker that lacks its labels. For where no other worker can come.
+    pub const IGNORES_LABELS: &str = "howdah.labels.ignored";
     pub const GRACE_SECONDS: &str = "howdah.worker.grace.seconds";
     pub const LOG_ARCHIVE: &str = "howdah.log.archive";
     pub const MAX_CLUSTER_VERSION: &str = "howdah.cluster.version.max";

@@ -68,7 +68,8 @@ fn a_write_that_a_power_cut_tore_is_dropped_and_all_before_it_is_kept() {
 fn a_follower_whose_log_has_lost_its_end_is_refilled() {
     let scratch = Scratch::with_script("launched");
     let mut cluster = Cluster::start(&scratch);
-    let (leader, follower) = (cluster.leader(), (cluster.leader() + 1) % 3);
+    let leader = cluster.leader();
+    let follower = (leader + 1) % 3;
     let before = run_marked(&scratch, &cluster.apis[follower], "before");
     cluster.masters[follower].kill();
     rewrite(&log_file(&scratch, &format!("master{}", follower + 1)), |bytes| bytes.truncate(bytes.len() - 500));
@@ -89,7 +90,8 @@ fn a_flipped_bit_stops_that_master_which_is_then_refilled() {
     let scratch = Scratch::with_script("launched");
     let mut cluster = Cluster::start(&scratch);
     for (part, cause) in [("store", "is damaged: its checksum does not match"), ("log", "its Raft log does not open")] {
-        let (leader, victim) = (cluster.leader(), (cluster.leader() + 1) % 3);
+        let leader = cluster.leader();
+        let victim = (leader + 1) % 3;
         let (data, mark) = (format!("master{}", victim + 1), format!("a bit of the {part}"));
         let id = run_marked(&scratch, &cluster.apis[victim], &mark);
         cluster.masters[victim].signal(Signal::SIGTERM);

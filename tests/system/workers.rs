@@ -84,6 +84,14 @@ fn an_action_waits_for_a_worker_with_all_its_labels() {
 }
 
 #[test]
+fn howdah_run_waits_for_no_other_worker() {
+    let scratch = Scratch::with_script("true");
+    scratch.write("site.xml", configuration(&[("howdah.worker.memory.mb", "1")]));
+    let job = scratch.run_with(|run| _ = run.args(["-D", "howdah.action.labels=gpu", "--oozie-site", "site.xml"]));
+    job.assert_succeeded();
+}
+
+#[test]
 fn an_action_goes_to_the_worker_that_has_its_tool() {
     let scratch = Scratch::new();
     scratch.write("site.xml", configuration(&[("howdah.action.type.greet", "/bin/cat")]));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use howdah_common::names;
-use howdah_common::settings::Settings;
+use howdah_common::settings::{Settings, names::IGNORES_LABELS};
 use howdah_proto::model::Property;
 use howdah_proto::record::Worker;
 use howdah_proto::worker::Assignment;
@@ -30,7 +30,8 @@ pub fn setting<'a>(assignment: &'a Assignment, name: &str) -> Option<&'a str> {
 impl Needs {
     pub fn of(assignment: &Assignment, settings: &Settings) -> Self {
         let Assignment { action_type, takes_slot, version, configuration, .. } = assignment;
-        let listed = setting(assignment, names::ACTION_LABELS).unwrap_or_default();
+        let listed = setting(assignment, names::ACTION_LABELS);
+        let listed = listed.filter(|_| settings.site.get_bool(IGNORES_LABELS) != Some(true)).unwrap_or_default();
         let labels: BTreeSet<_> = listed.split(',').map(str::trim).filter(|label| !label.is_empty()).collect();
         // A value that is no number is the worker's to report, where the action's type reads it.
         let asked = names::LAUNCHER_MEMORY_MB.iter().find_map(|name| value(configuration, name));
