@@ -24,8 +24,11 @@ const TEXT_END: u8 = 0xFE;
 /// Brought labels and memory budgets.
 const PLACEMENT_VERSION: u32 = 2;
 
-/// The changes to one table, each with the first two texts of its key. A deletion has no record.
-fn table<R: Message + Default>(changes: &[Change], prefix: u8) -> Result<Vec<([String; 2], Option<R>)>, Broken> {
+/// The first two texts of a key, and its record. A deletion has none.
+type Row<R> = ([String; 2], Option<R>);
+
+/// The changes to one table.
+fn table<R: Message + Default>(changes: &[Change], prefix: u8) -> Result<Vec<Row<R>>, Broken> {
     let read = |change: &Change| {
         let mut texts = change.key[1..].split(|byte| *byte == TEXT_END).map(String::from_utf8_lossy);
         let texts = [(); 2].map(|()| texts.next().unwrap_or_default().into_owned());
