@@ -53,9 +53,10 @@ impl<H: Host> Attempt<H> {
         let host = self.host.clone();
         let same_boot = intent.boot_id == host.boot_id();
         let mut session = None;
+        // Held beyond the launcher's end, since its processes may outlive it.
+        let slot = intent.takes_slot.then(|| host.turns(Lane::Slots).try_acquire());
         if same_boot && let Some(ending) = host.watch_launcher(&intent.launcher) {
             host.reattached(&self.id);
-            let _slot = intent.takes_slot.then(|| host.turns(Lane::Slots).try_acquire());
             self.supervise(intent.pid, ending).await;
             session = Some(intent.pid);
         }
@@ -66,6 +67,7 @@ impl<H: Host> Attempt<H> {
             Recorded::Nothing => self.abandon(session, "the worker's machine was restarted").await,
         };
         self.end(host.settle(&self.id, outcome).await);
+        drop(slot);
         host.discard_launcher(&intent.launcher);
         self.tidy().await;
     }

@@ -25,6 +25,12 @@ fn hundreds_of_seeds_pass_and_reach_every_fault_and_step() {
     assert!(is_whole, "something never happened:\n{total}");
 }
 
+/// An agent re-attaches to a launcher that ignores a kill, and has to kill it and its processes itself.
+#[test]
+fn a_slot_stays_taken_until_the_processes_of_a_killed_launcher_are_gone() {
+    assert_eq!(run(93_789).verdict, Ok(()));
+}
+
 /// Each run has hash maps with keys of their own, so any reliance on their order shows here.
 #[test]
 fn a_seed_replays_its_run_whether_or_not_it_is_traced() {
