@@ -54,7 +54,24 @@ pub struct Config {
     pub log_archive: Option<String>,
     pub grace_seconds: Option<NonZeroU32>,
     pub max_cluster_version: Option<NonZeroU32>,
+    pub insecure: Option<bool>,
+    pub tls_ca: Option<PathBuf>,
+    pub tls_cert: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+    pub keytab: Option<PathBuf>,
+    pub principal: Option<String>,
+    pub file_roots: Option<Vec<PathBuf>>,
+    pub password_file: Option<PathBuf>,
+    pub spnego_keytab: Option<PathBuf>,
+    pub cookie_key: Option<PathBuf>,
+    pub admins: Option<Vec<String>>,
+    pub admin_groups: Option<Vec<String>>,
+    pub https_cert: Option<PathBuf>,
+    pub https_key: Option<PathBuf>,
     pub oozie: Option<String>,
+    pub client_cert: Option<PathBuf>,
+    pub client_key: Option<PathBuf>,
+    pub token_file: Option<PathBuf>,
     pub log: Option<String>,
     pub log_format: Option<LogFormat>,
     oozie_site: Option<PathBuf>,
@@ -107,10 +124,16 @@ impl Config {
     }
 
     fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
-        let file: Self = toml::from_str(text).with_context(|| path.display().to_string())?;
+        let mut file: Self = toml::from_str(text).with_context(|| path.display().to_string())?;
+        let of_nodes = [&mut file.data, &mut file.oozie_site, &mut file.tls_ca, &mut file.tls_cert, &mut file.tls_key];
+        let of_logins = [&mut file.keytab, &mut file.spnego_keytab, &mut file.password_file, &mut file.cookie_key];
+        let of_users = [&mut file.https_cert, &mut file.https_key, &mut file.client_cert, &mut file.client_key];
+        let paths = of_nodes.into_iter().chain(of_logins).chain(of_users).chain([&mut file.token_file]).flatten();
         // A service's working folder is seldom the one that the file's author had in mind.
-        let beside = |relative: PathBuf| path.parent().unwrap_or(path).join(relative);
-        Ok(Self { data: file.data.map(beside), oozie_site: file.oozie_site.map(beside), ..file })
+        for relative in paths.chain(file.file_roots.iter_mut().flatten()) {
+            *relative = path.parent().unwrap_or(path).join(&relative);
+        }
+        Ok(file)
     }
 }
 

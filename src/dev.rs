@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use howdah_client::{Bulk, Client, ListQuery};
+use howdah_common::settings::names;
 use howdah_master::Master;
 use howdah_proto::model::OutputStream::Stdout;
 use howdah_proto::model::{JobKind, SystemMode};
@@ -15,6 +16,7 @@ use tempfile::TempDir;
 
 use crate::config::{Config, Site};
 use crate::console::Console;
+use crate::security::{NodeFlags, Plan, UserFlags};
 use crate::signals::Stop;
 use crate::worker::Slots;
 use crate::{master, worker};
@@ -45,24 +47,39 @@ pub struct Args {
     profile: worker::Profile,
     #[command(flatten)]
     policy: master::Policy,
+    #[command(flatten)]
+    account: worker::Account,
+    #[command(flatten)]
+    node: NodeFlags,
+    #[command(flatten)]
+    users: UserFlags,
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let flags = args.profile.or_configured(&config).into_iter().chain(args.policy.or_configured(&config));
-    let (site, slots) = (config.site_with(flags)?, args.slots.or_configured(&config));
+    let (listen, slots) = (args.listen.or(config.listen.clone()), args.slots.or_configured(&config));
+    let listen = listen.as_deref().unwrap_or(DEFAULT_ADDRESS);
+    let plan = Plan { addresses: vec![listen], users: Some(args.users), run_as: Some(args.account.run_as) };
+    let site = args.node.site(&config, flags.collect(), plan).await?;
     let mut stop = Stop::listen()?;
-    let listener = master::listen(args.listen.or(config.listen).as_deref().unwrap_or(DEFAULT_ADDRESS)).await?;
+    let listener = master::listen(listen).await?;
     let address = listener.local_addr()?.to_string();
     let mut scratch = None;
     let data = match args.data.or(config.data) {
         Some(data) => data,
         None => {
             tracing::info!("without --data, jobs are kept only until Howdah stops");
-            scratch.insert(scratch_folder()?).path().to_owned()
+            let folder = scratch.insert(scratch_folder()?).path();
+            if site.properties.get_bool(names::RUNS_AS_SUBMITTER) == Some(true) {
+                // Users' actions pass through it to their work folders.
+                howdah_filesystems::disk::make_private(folder, 0o711)?;
+            }
+            folder.to_owned()
         }
     };
+    let url = howdah_master::rest::url(&site.settings, &address);
     let pair = Pair::start(&data, &address, slots, site).await?;
-    Console::default().line(Stdout, &format!("Howdah is serving http://{address}/oozie")).await;
+    Console::default().line(Stdout, &format!("Howdah is serving {url}")).await;
     let stop_worker = async {
         stop.requested().await;
         if scratch.is_some() {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use howdah_client::{Client, Error};
+use howdah_client::Error;
 use howdah_common::id::JobId;
 
 use crate::config::Config;
@@ -40,8 +40,7 @@ pub fn with_oozies_spelling(arguments: impl Iterator<Item = OsString>) -> impl I
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let masters = crate::oozie::addresses(args.oozie.as_deref(), || Ok(config))?;
-    let client = Client::connect(&masters)?.with_user(crate::run::os_user());
+    let (client, masters) = crate::login::connect(args.oozie.as_deref(), &config)?;
     let (job, node) = JobId::split(args.id.trim());
     match client.clone().with_patience(FIRST_PATIENCE).job(job.as_str()).await {
         Err(Error::Unavailable(cause)) => anyhow::bail!("no master answered at {}: {cause}", masters.join(",")),

@@ -8,6 +8,7 @@ mod console;
 mod dev;
 mod drill;
 mod follow;
+mod login;
 mod logs;
 mod master;
 mod oozie;
@@ -16,8 +17,10 @@ mod predecessor;
 mod run;
 #[cfg(test)]
 mod sdk_tests;
+mod security;
 mod signals;
 mod table;
+mod token;
 mod worker;
 
 use std::ffi::OsString;
@@ -36,7 +39,8 @@ use console::Console;
 /// For whatever keeps a command from doing its work. clap gives the same for a bad command line.
 const EXIT_REFUSED: u8 = 2;
 /// openraft reports each failed heartbeat as an error. What an operator needs of it, Howdah says itself.
-const QUIET_LIBRARIES: &str = "openraft=off,raft_log=warn,chunked_wal=warn,redb=warn";
+/// HDFS's client would log its Kerberos tokens.
+const QUIET_LIBRARIES: &str = "openraft=off,raft_log=warn,chunked_wal=warn,redb=warn,rustls=error,hdfs_native=warn";
 
 /// Runs Apache Oozie workflows, coordinators and bundles unchanged.
 #[derive(Parser)]
@@ -75,6 +79,7 @@ Examples:
     Cluster(cluster::Args),
     Drill(drill::Args),
     Logs(logs::Args),
+    Token(token::Args),
     Completions(completions::Args),
 }
 
@@ -132,6 +137,7 @@ fn execute(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Cluster(args) => block_on(cluster::run(args, config)),
         Command::Drill(args) => block_on(drill::run(args)),
         Command::Logs(args) => block_on(logs::run(args, config)),
+        Command::Token(args) => block_on(token::run(args, config)),
         Command::Completions(args) => block_on(async {
             let console = Console::default();
             console.write(Stdout, args.script(commands()).as_bytes()).await;

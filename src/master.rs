@@ -13,6 +13,7 @@ use tokio::net::TcpListener;
 
 use crate::config::{Config, SiteFlag, required};
 use crate::predecessor;
+use crate::security::{NodeFlags, Plan, UserFlags};
 use crate::signals::Stop;
 
 /// Run one master of a cluster
@@ -21,9 +22,10 @@ use crate::signals::Stop;
 /// gRPC and Oozie's REST API share the one port, and any master answers any request.
 #[derive(clap::Args)]
 #[command(after_help = "\
-Example, with --id 2 and --id 3 on the other two machines:
-  howdah master --id 1 --listen 0.0.0.0:11000 --data /var/lib/howdah \\
-    --peers 1=master1:11000,2=master2:11000,3=master3:11000")]
+Examples:
+  howdah master --config /etc/howdah/howdah.toml    With what `howdah cluster init` has made for it
+  howdah master --id 1 --listen 127.0.0.1:11001 --data master1 \\
+    --peers 1=127.0.0.1:11001,2=127.0.0.1:11002,3=127.0.0.1:11003")]
 pub struct Args {
     /// This master's number in --peers
     #[arg(long, env = "HOWDAH_ID", value_name = "N")]
@@ -42,6 +44,10 @@ pub struct Args {
     /// Keep the cluster's version from rising above this, so that an upgrade can be taken back
     #[arg(long, env = "HOWDAH_MAX_CLUSTER_VERSION", value_name = "N")]
     max_cluster_version: Option<NonZeroU32>,
+    #[command(flatten)]
+    node: NodeFlags,
+    #[command(flatten)]
+    users: UserFlags,
 }
 
 /// What should be the same on every master.
@@ -67,15 +73,18 @@ impl Policy {
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
     let max_version = args.max_cluster_version.or(config.max_cluster_version).map(|version| version.to_string());
     let flags = args.policy.or_configured(&config).into_iter().chain([(names::MAX_CLUSTER_VERSION, max_version)]);
-    let settings = config.site_with(flags)?.settings;
     let id = required("id", args.id.or(config.id))?;
-    let address = required("listen", args.listen.or(config.listen))?;
-    let data = required("data", args.data.or(config.data))?;
-    let peers = parse_peers(&required("peers", args.peers.or(config.peers))?)?;
+    let address = required("listen", args.listen.or(config.listen.clone()))?;
+    let data = required("data", args.data.or(config.data.clone()))?;
+    let peers = parse_peers(&required("peers", args.peers.or(config.peers.clone()))?)?;
+    let addresses = [&address].into_iter().chain(peers.values()).map(String::as_str).collect();
+    let plan = Plan { addresses, users: Some(args.users), run_as: None };
+    let settings = args.node.site(&config, flags.collect(), plan).await?.settings;
     let mut stop = Stop::listen()?;
     let listener = listen(&address).await?;
+    let url = howdah_master::rest::url(&settings, &listener.local_addr()?.to_string());
     let master = Master::start(Options { id, peers, data, settings }).await?;
-    tracing::info!("master {id} serves http://{}/oozie", listener.local_addr()?);
+    tracing::info!("master {id} serves {url}");
     serve(&master, listener, stop.requested()).await
 }
 

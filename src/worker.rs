@@ -4,13 +4,13 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::bail;
 use howdah_common::settings::names;
 use howdah_worker::{Options, StartError, Worker};
 
 use crate::config::{Config, SiteFlag, required};
 use crate::master::check_address;
 use crate::predecessor;
+use crate::security::{NodeFlags, Plan};
 use crate::signals::Stop;
 
 /// Actions mostly wait for a cluster, so the number of cores is no guide.
@@ -22,8 +22,9 @@ const DEFAULT_SLOTS: u32 = 16;
 /// and it picks them up when it is started again on the same --data.
 #[derive(clap::Args)]
 #[command(after_help = "\
-Example:
-  howdah worker --masters master1:11000,master2:11000,master3:11000 --data /var/lib/howdah-worker")]
+Examples:
+  howdah worker --config /etc/howdah/howdah.toml    With what `howdah cluster init` has made for it
+  howdah worker --masters 127.0.0.1:11001,127.0.0.1:11002,127.0.0.1:11003 --data worker")]
 pub struct Args {
     /// The HOST:PORT of every master
     #[arg(long, env = "HOWDAH_MASTERS", value_name = "ADDR,...", value_delimiter = ',')]
@@ -35,9 +36,17 @@ pub struct Args {
     slots: Slots,
     #[command(flatten)]
     profile: Profile,
-    /// Whose account the actions run under [default: self]
+    #[command(flatten)]
+    account: Account,
+    #[command(flatten)]
+    node: NodeFlags,
+}
+
+#[derive(clap::Args)]
+pub struct Account {
+    /// Whose account the actions run under [default: submitter on a secured cluster beyond loopback, else self]
     #[arg(long, env = "HOWDAH_RUN_AS", value_name = "WHO")]
-    run_as: Option<RunAs>,
+    pub run_as: Option<RunAs>,
 }
 
 #[derive(clap::Args)]
@@ -84,22 +93,24 @@ pub enum RunAs {
     #[value(name = "self")]
     #[serde(rename = "self")]
     Worker,
-    /// The job's owner's (refused: not available yet)
+    /// The job's owner's, for which the worker must be root
     Submitter,
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let site = config.site_with(args.profile.or_configured(&config))?.properties;
     let slots = args.slots.or_configured(&config);
-    if args.run_as.or(config.run_as) == Some(RunAs::Submitter) {
-        bail!("--run-as submitter is not available yet. With --run-as self, actions run under the worker's account");
-    }
-    let masters = required("masters", args.masters.or(config.masters).filter(|masters| !masters.is_empty()))?;
+    let masters = required("masters", args.masters.or(config.masters.clone()).filter(|masters| !masters.is_empty()))?;
     let masters: Vec<_> = masters.iter().map(|address| address.trim().to_owned()).collect();
     masters.iter().try_for_each(|address| check_address("--masters", address))?;
-    let data = required("data", args.data.or(config.data))?;
+    let data = required("data", args.data.or(config.data.clone()))?;
+    let plan = Plan {
+        addresses: masters.iter().map(String::as_str).collect(),
+        users: None,
+        run_as: Some(args.account.run_as),
+    };
+    let site = args.node.site(&config, args.profile.or_configured(&config).into(), plan).await?.properties;
     let mut stop = Stop::listen()?;
-    let dial = howdah_worker::dial_tcp();
+    let dial = howdah_worker::dial_for(&site)?;
     let worker = start(Options { masters, dial, data, slots, site, launcher: launcher() }).await?;
     stop.requested().await;
     worker.shutdown().await;

@@ -7,6 +7,7 @@ use tonic::transport::Channel;
 use tonic::{Response, Status};
 
 use crate::Error;
+use crate::login::{self, Login};
 use crate::masters::{self, Masters, Retry, Stub};
 
 /// Several elections' worth.
@@ -26,17 +27,22 @@ impl Client {
     ///
     /// It connects at the first call, and must be made inside a Tokio runtime. It never dials another address.
     pub fn connect(addresses: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
-        let mut channels = addresses.into_iter().map(|address| masters::dial(address.as_ref()));
+        Self::log_in(addresses, &Login::default())
+    }
+
+    /// As [`Self::connect`], for a cluster that authenticates its users. An address may also start with `https://`.
+    pub fn log_in(addresses: impl IntoIterator<Item = impl AsRef<str>>, login: &Login) -> Result<Self, Error> {
+        let mut channels = addresses.into_iter().map(|address| masters::dial(address.as_ref(), login));
         let first = channels.next().ok_or(Error::BadAddress(String::new()))??;
         Ok(Self::new(Masters::new(first, channels.collect::<Result<_, _>>()?)))
     }
 
     /// A client over a channel of the caller's making, such as one to a master in the same process.
     pub fn over(channel: Channel) -> Self {
-        Self::new(Masters::new(channel, Vec::new()))
+        Self::new(Masters::new(login::anonymous(channel), Vec::new()))
     }
 
-    /// Makes calls as `user`. Without one, a job's owner is its property `user.name`.
+    /// Makes calls as `user`. Without one, a job's owner is its property `user.name`. A login beats both.
     pub fn with_user(self, user: impl Into<String>) -> Self {
         Self { user: user.into(), ..self }
     }

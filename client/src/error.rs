@@ -11,7 +11,7 @@ pub enum Error {
     /// Correct the address.
     #[error("\"{0}\" is not a master's address; write HOST:PORT or http://HOST:PORT/oozie")]
     BadAddress(String),
-    /// Correct the request or the job's files. Nothing was changed.
+    /// Correct the request or the job's files, or with a code from E0500 on, the login or its rights. Nothing was changed.
     #[error("{}", describe(.0))]
     Invalid(Refusal),
     /// There is no such job, node or attempt.
@@ -47,7 +47,9 @@ impl Error {
         let refusal = Refusal::of(status);
         let retry_after = Duration::from_millis(refusal.as_ref().map_or(0, |refusal| refusal.retry_after_ms.into()));
         match (status.code(), refusal) {
-            (Code::InvalidArgument | Code::PermissionDenied, Some(refusal)) => Self::Invalid(refusal),
+            (Code::InvalidArgument | Code::PermissionDenied | Code::Unauthenticated, Some(refusal)) => {
+                Self::Invalid(refusal)
+            }
             (Code::NotFound, Some(refusal)) => Self::NotFound(refusal),
             (Code::FailedPrecondition, Some(refusal)) => Self::WrongState(refusal),
             (Code::ResourceExhausted, Some(_)) => Self::Busy { retry_after },

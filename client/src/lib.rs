@@ -27,10 +27,12 @@
 
 #![warn(missing_docs)]
 
+mod access;
 mod changes;
 mod client;
 mod cluster;
 mod error;
+mod login;
 mod masters;
 mod membership;
 mod operations;
@@ -47,6 +49,7 @@ pub use howdah_proto::api::read_log_request::Extent as LogExtent;
 pub use howdah_proto::api::scope::By as Slots;
 pub use howdah_proto::api::submit_request::Mode;
 pub use howdah_proto::model::Property;
-pub use howdah_proto::{api, cluster as cluster_api, model};
+pub use howdah_proto::{access as access_api, api, cluster as cluster_api, model};
+pub use login::{Login, Proof};
 pub use operations::Selection;
 pub use reads::{ListQuery, LogQuery, PageQuery, SlaQuery};

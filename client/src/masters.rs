@@ -10,10 +10,11 @@ use howdah_proto::api::GetStatusRequest;
 use howdah_proto::api::jobs_client::JobsClient;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
-use tonic::transport::{Channel, Endpoint, Uri};
+use tonic::transport::{Endpoint, Uri};
 use tonic::{Response, Status};
 
 use crate::error::{Error, never_connected};
+use crate::login::{self, Link, Login};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// A call may rightly take long, and a stream be silent for hours, so pings are what tells that a master is gone.
@@ -22,18 +23,19 @@ const PING_TIMEOUT: Duration = Duration::from_secs(10);
 /// A follower passes changes on, so the leader is worth only a short search, now and then.
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(1);
 const SEARCH_INTERVAL: Duration = Duration::from_secs(60);
+const HTTPS_PORT: u16 = 443;
 const MIN_PAUSE: Duration = Duration::from_millis(25);
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 
-pub(crate) type Stub = JobsClient<Channel>;
+pub(crate) type Stub = JobsClient<Link>;
 
-fn stub(channel: Channel) -> Stub {
+fn stub(channel: Link) -> Stub {
     JobsClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
 }
 
 pub(crate) struct Masters {
     /// Never empty.
-    channels: Vec<Channel>,
+    channels: Vec<Link>,
     /// Counts on past the end of `channels`.
     current: AtomicUsize,
     /// When the leader was last sought, and `current` after that.
@@ -41,7 +43,7 @@ pub(crate) struct Masters {
 }
 
 impl Masters {
-    pub fn new(first: Channel, others: Vec<Channel>) -> Self {
+    pub fn new(first: Link, others: Vec<Link>) -> Self {
         let channels = std::iter::once(first).chain(others).collect();
         Self { channels, current: AtomicUsize::new(0), last_search: Mutex::new(None) }
     }
@@ -80,7 +82,7 @@ impl Masters {
     }
 
     /// As [`Self::call`], for any service.
-    pub async fn call_over<T, F>(&self, retry: &mut Retry, call: impl Fn(Channel) -> F) -> Result<T, Error>
+    pub async fn call_over<T, F>(&self, retry: &mut Retry, call: impl Fn(Link) -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {
@@ -146,14 +148,19 @@ impl Retry {
     }
 }
 
-/// Takes `HOST:PORT`, or an `http://` URL whose path is ignored.
-pub(crate) fn dial(address: &str) -> Result<Channel, Error> {
+/// Takes `HOST:PORT`, or a URL whose path is ignored.
+pub(crate) fn dial(address: &str, login: &Login) -> Result<Link, Error> {
     let bad = || Error::BadAddress(address.to_owned());
     let uri: Uri = address.trim().parse().map_err(|_| bad())?;
-    let authority = uri.authority().filter(|_| matches!(uri.scheme_str(), None | Some("http"))).ok_or_else(bad)?;
+    let authority =
+        uri.authority().filter(|_| matches!(uri.scheme_str(), None | Some("http" | "https"))).ok_or_else(bad)?;
     let endpoint = Endpoint::from_shared(format!("http://{authority}")).map_err(|_| bad())?;
     let endpoint = endpoint.connect_timeout(CONNECT_TIMEOUT).tcp_nodelay(true);
-    Ok(endpoint.http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_TIMEOUT).connect_lazy())
+    let endpoint = endpoint.http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_TIMEOUT);
+    match uri.scheme_str().map_or(login.wants_tls(), |scheme| scheme == "https") {
+        true => login.link(&endpoint, authority.host(), authority.port_u16().unwrap_or(HTTPS_PORT)),
+        false => Ok(login::anonymous(endpoint.connect_lazy())),
+    }
 }
 
 #[cfg(test)]
@@ -168,8 +175,10 @@ mod tests {
 
     #[tokio::test]
     async fn an_address_is_a_host_and_port_or_oozies_url() {
-        let addresses =
-            ["127.0.0.1:1", " http://127.0.0.1:1/oozie/ ", "[::1]:1", "https://127.0.0.1:1", "a b", "", "/x"];
-        assert_eq!(addresses.map(|address| dial(address).is_ok()), [true, true, true, false, false, false, false]);
+        let addresses = ["127.0.0.1:1", " http://127.0.0.1:1/oozie/ ", "[::1]:1", "ftp://127.0.0.1:1", "a b", "", "/x"];
+        assert_eq!(
+            addresses.map(|address| dial(address, &Login::default()).is_ok()),
+            [true, true, true, false, false, false, false]
+        );
     }
 }

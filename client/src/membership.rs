@@ -8,9 +8,9 @@ use howdah_proto::cluster::{
     AddMasterRequest, BackupPart, BackupRequest, ChangeReply, DescribeRequest, Description, RemoveMasterRequest,
     TransferLeaderRequest,
 };
-use tonic::transport::Channel;
 use tonic::{Code, Response, Status};
 
+use crate::login::Link;
 use crate::masters::Retry;
 use crate::{Client, Error};
 
@@ -44,7 +44,7 @@ impl Client {
         Ok(parts.map_err(|status| Error::of(&status)).boxed())
     }
 
-    async fn call_cluster<T, F>(&self, send: impl Fn(ClusterClient<Channel>) -> F) -> Result<T, Error>
+    async fn call_cluster<T, F>(&self, send: impl Fn(ClusterClient<Link>) -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<Response<T>, Status>>,
     {

@@ -22,6 +22,24 @@ pub mod names {
     pub const GRACE_SECONDS: &str = "howdah.worker.grace.seconds";
     pub const LOG_ARCHIVE: &str = "howdah.log.archive";
     pub const MAX_CLUSTER_VERSION: &str = "howdah.cluster.version.max";
+    /// With these three, a node speaks TLS, and a master authenticates every caller.
+    pub const TLS_CA: &str = "howdah.tls.ca";
+    pub const TLS_CERT: &str = "howdah.tls.cert";
+    pub const TLS_KEY: &str = "howdah.tls.key";
+    pub const HTTPS_CERT: &str = "howdah.https.cert";
+    pub const HTTPS_KEY: &str = "howdah.https.key";
+    pub const PASSWORD_FILE: &str = "howdah.password.file";
+    pub const SPNEGO_KEYTAB: &str = "howdah.spnego.keytab";
+    pub const COOKIE_KEY: &str = "oozie.authentication.signature.secret.file";
+    pub const ADMINS: &str = "oozie.service.AuthorizationService.admin.users";
+    pub const ADMIN_GROUPS: &str = "oozie.service.AuthorizationService.admin.groups";
+    /// With which the node logs in to Hadoop.
+    pub const KEYTAB: &str = "howdah.kerberos.keytab";
+    pub const PRINCIPAL: &str = "howdah.kerberos.principal";
+    /// With commas between them. If it is set, even to nothing, `file://` reaches only what lies in these folders.
+    pub const FILE_ROOTS: &str = "howdah.file.roots";
+    /// With `true`, an action runs under the account of its job's user.
+    pub const RUNS_AS_SUBMITTER: &str = "howdah.worker.runs.as.submitter";
 }
 
 /// Followed by the element's name of an action type of the site's own. The value is its executable.
@@ -70,6 +88,8 @@ pub struct Settings {
     pub grace: Duration,
     /// What an action takes of its worker's memory budget, unless it says.
     pub launcher_memory_mb: u64,
+    /// How long the audit trail keeps an entry.
+    pub audit_retention: Duration,
     /// The file as it was given, for the settings that others read.
     pub site: Configuration,
 }
@@ -216,6 +236,8 @@ impl<'a> Reader<'a> {
                 * self.count::<u32>("oozie.sla.disable.alerts.older.than", 48),
             grace: Duration::from_secs(self.count::<u32>(names::GRACE_SECONDS, 600).into()),
             launcher_memory_mb: self.count::<u32>("oozie.launcher.default.memory.mb", 2048).into(),
+            audit_retention: Duration::from_secs(24 * 3600)
+                * self.count::<u16>("howdah.audit.retention.days", 365).into(),
             site: self.site.clone(),
         }
     }

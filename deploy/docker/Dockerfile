@@ -13,6 +13,7 @@ RUN apt-get update \
     && useradd --system --uid 11000 --user-group --create-home --home-dir /var/lib/howdah howdah
 COPY --from=build /src/target/release/howdah /usr/bin/howdah
 USER 11000
+# On this address, a server needs certificates or HOWDAH_INSECURE=true.
 ENV HOWDAH_DATA=/var/lib/howdah HOWDAH_LISTEN=0.0.0.0:11000
 VOLUME /var/lib/howdah
 EXPOSE 11000

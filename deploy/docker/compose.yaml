@@ -1,6 +1,7 @@
 # Three masters, two workers and a load balancer at http://127.0.0.1:11000/oozie:
 #   docker compose -f deploy/docker/compose.yaml up --build
 # Every node has examples/ at /apps, so that file:///apps/... names an application.
+# It is for trying Howdah out: nobody logs in, so only the containers' own network and this machine may reach it.
 name: howdah
 
 x-node: &node
@@ -13,6 +14,7 @@ x-node: &node
 x-master: &master
   <<: *node
   environment:
+    HOWDAH_INSECURE: "true"
     HOWDAH_PEERS: 1=master1:11000,2=master2:11000,3=master3:11000
   healthcheck:
     test: [CMD, curl, --silent, --fail, "http://127.0.0.1:11000/readyz"]
@@ -22,6 +24,7 @@ x-master: &master
 x-worker: &worker
   <<: *node
   environment:
+    HOWDAH_INSECURE: "true"
     HOWDAH_MASTERS: master1:11000,master2:11000,master3:11000
 
 services:

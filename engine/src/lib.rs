@@ -4,6 +4,7 @@
 //! commit, and effects to start once they are committed. Any master answers reads with [`views`].
 
 mod agenda;
+mod audit;
 mod bundle;
 mod cache;
 mod coordinator;

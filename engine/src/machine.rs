@@ -14,7 +14,7 @@ use crate::agenda::{Agenda, Task, Work};
 use crate::cache::Cache;
 use crate::facts::{Ask, Facts};
 use crate::fleet::{self, Fleet};
-use crate::messages::{Decision, Effect, Input, Rejection, Request};
+use crate::messages::{Decision, Effect, Input, Rejection};
 use crate::records::{CLUSTER, Draft, NOTIFICATIONS, Snapshot, StorageFault};
 use crate::turn::{Outbox, Outcome, Stop, Turn};
 use crate::version::check_version;
@@ -82,7 +82,9 @@ impl Engine {
             Input::Answer(id, answer) => {
                 return self.agenda.answer(id, &answer, now, self.settings.coordinators.input_check_interval);
             }
-            Input::Request(ticket, Request::Submit(_)) if self.agenda.requests() >= MAX_UNANSWERED_REQUESTS => {
+            Input::Request(ticket, request)
+                if request.is_submission() && self.agenda.requests() >= MAX_UNANSWERED_REQUESTS =>
+            {
                 let cause = format!("{MAX_UNANSWERED_REQUESTS} requests are waiting");
                 return self.effects.push(Effect::Reply(ticket, Err(Rejection::busy(&cause))));
             }

@@ -6,7 +6,7 @@ use howdah_common::code::Code;
 use howdah_common::diagnostic::{Diagnostic, Diagnostics};
 use howdah_common::time::Timestamp;
 use howdah_proto::raft::Change;
-use howdah_proto::{api, record, worker};
+use howdah_proto::{api, record, relay, worker};
 
 use crate::facts::{Answer, Ask, AskId};
 
@@ -37,6 +37,8 @@ pub enum Request {
     Submit(api::SubmitRequest),
     Control(api::ControlRequest),
     Administer(api::AdministerRequest),
+    /// From a user who was authenticated.
+    Audited(Box<relay::Audited>),
 }
 
 impl Request {
@@ -46,6 +48,14 @@ impl Request {
             Self::Submit(request) => &mut request.request_id,
             Self::Control(request) => &mut request.request_id,
             Self::Administer(request) => &mut request.request_id,
+            Self::Audited(request) => &mut request.request_id,
+        }
+    }
+
+    pub(crate) fn is_submission(&self) -> bool {
+        match self {
+            Self::Audited(request) => matches!(request.change, Some(relay::audited::Change::Submit(_))),
+            request => matches!(request, Self::Submit(_)),
         }
     }
 }
@@ -55,6 +65,7 @@ pub enum Reply {
     Submit(api::SubmitReply),
     Control(api::ControlReply),
     Administer(api::AdministerReply),
+    Audited(Box<relay::AuditedReply>),
 }
 
 /// The outcome of many inputs. Commit `changes`, even if there are none, and only then start `effects`, in order.

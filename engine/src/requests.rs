@@ -13,16 +13,17 @@ use howdah_common::workflow::requested_properties;
 use howdah_proto::api::control_request::Operation;
 use howdah_proto::api::{administer_request, submit_request::Mode};
 use howdah_proto::model::{JobStatus, Property, SystemMode};
-use howdah_proto::{api, record};
+use howdah_proto::relay::audited::Change;
+use howdah_proto::{api, record, relay};
 use prost::Message;
 
 use crate::agenda::Task;
 use crate::fleet::{self, Verdict};
 use crate::messages::{Effect, Rejection, Reply, Request, Ticket};
-use crate::records::{CLUSTER, Order, RECEIPT_TIMES, RECEIPTS, StorageFault};
+use crate::records::{CLUSTER, Order, RECEIPT_TIMES, RECEIPTS, StorageFault, TOKENS};
 use crate::turn::{Outcome, Stop, Turn};
 use crate::version::{FIRST_VERSION, FLEET_VERSION};
-use crate::{bundle, coordinator, hold, jobs, masking, workflow};
+use crate::{audit, bundle, coordinator, hold, jobs, masking, workflow};
 
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// Receipts are dropped in groups, so that a busy day does not cost a commit for each.
@@ -54,10 +55,38 @@ pub fn answer(turn: &mut Turn, ticket: Ticket, request: &Request) -> Outcome {
         Request::Administer(it) => {
             Reply::Administer(once(turn, &it.user, &it.request_id, |turn| administer(turn, it))?)
         }
+        Request::Audited(it) => Reply::Audited(Box::new(match &it.entry {
+            Some(entry) => once(turn, &entry.user, &it.request_id, |turn| audited(turn, it))?,
+            None => audited(turn, it)?,
+        })),
     };
     let reply = turn.out.refusal.take().map_or(Ok(reply), Err);
     turn.out.effects.push(Effect::Reply(ticket, reply));
     Ok(())
+}
+
+fn audited(turn: &mut Turn, request: &relay::Audited) -> Outcome<relay::AuditedReply> {
+    let mut reply = relay::AuditedReply::default();
+    match &request.change {
+        Some(Change::Submit(it)) => reply.submit = Some(submit(turn, it)?),
+        Some(Change::Control(it)) => reply.control = Some(control(turn, it)?),
+        Some(Change::Administer(it)) => reply.administer = Some(administer(turn, it)?),
+        Some(Change::IssueToken(_)) if !turn.fleet.has_risen => return Err(too_early().into()),
+        Some(Change::IssueToken(token)) => audit::issue_token(turn, token)?,
+        Some(Change::RevokeToken(id)) => TOKENS.delete(turn.records, id),
+        None => {}
+    }
+    if let Some(mut entry) = request.entry.clone() {
+        entry.subject.extend(reply.submit.iter().map(|made| made.job_id.as_str()));
+        audit::append(turn, entry)?;
+    }
+    Ok(reply)
+}
+
+fn too_early() -> Rejection {
+    let message = format!("this needs cluster version {FLEET_VERSION}, and the cluster is at {FIRST_VERSION}");
+    let remedy = "upgrade every master; `howdah cluster status` shows their versions";
+    Rejection::wrong_state(Code::E0307, message).advising(remedy)
 }
 
 fn once<R: Message + Default>(
@@ -201,11 +230,7 @@ fn administer(turn: &mut Turn, request: &api::AdministerRequest) -> Outcome<api:
             turn.wake(Task::Purge(Some(policy)));
             Ok(api::AdministerReply::default())
         }
-        _ if !turn.fleet.has_risen => {
-            let message = format!("this needs cluster version {FLEET_VERSION}, and the cluster is at {FIRST_VERSION}");
-            let remedy = "upgrade every master; `howdah cluster status` shows their versions";
-            Err(Rejection::wrong_state(Code::E0307, message).advising(remedy).into())
-        }
+        _ if !turn.fleet.has_risen => Err(too_early().into()),
         Drain(worker) => fleet::set_draining(turn, worker, true),
         Undrain(worker) => fleet::set_draining(turn, worker, false),
         Forget(worker) => fleet::forget(turn, worker),

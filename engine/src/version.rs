@@ -9,7 +9,7 @@ use crate::records::{CLUSTER, Snapshot, StorageFault};
 pub const CLUSTER_VERSION: u32 = 2;
 /// Where a store starts, since masters of any release may share it.
 pub(crate) const FIRST_VERSION: u32 = 1;
-/// Brought workers' memory budgets and troubles, draining, the grace period, and restores.
+/// Brought workers' memory budgets and troubles, draining, the grace period, restores, tokens and the audit trail.
 pub(crate) const FLEET_VERSION: u32 = 2;
 
 /// The version that the records are at.

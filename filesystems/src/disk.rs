@@ -1,9 +1,10 @@
-//! Keeps a folder of this machine within bounds: the room on its disk, and which of its files go first.
+//! Keeps a folder of this machine within bounds: who may enter it, the room on its disk, and which files go first.
 
 use std::{
     collections::BTreeMap,
     fs::{self, Metadata},
     io,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -12,6 +13,7 @@ use std::{
 const BLOCK_BYTES: u64 = 4096;
 /// Ages are told apart to one part in 2 to this power, so that millions of files need only a few thousand counters.
 const AGE_BITS: u32 = 7;
+const STICKY: u32 = 0o1000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Room {
@@ -29,6 +31,14 @@ impl Room {
         let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
         Ok(Self { free_bytes: bytes(free_blocks), disk_bytes: bytes(disk.f_blocks) })
     }
+}
+
+/// Gives a data folder this mode, unless it is one that all users need.
+pub fn make_private(folder: &Path, mode: u32) -> io::Result<()> {
+    if folder.metadata()?.permissions().mode() & STICKY != 0 {
+        return Err(io::Error::other("it is shared, as /tmp is"));
+    }
+    fs::set_permissions(folder, fs::Permissions::from_mode(mode))
 }
 
 /// Whether a write failed for lack of room, on the disk or in a quota.

@@ -6,13 +6,16 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions, client::FileStatus};
-use howdah_common::hadoop::Cluster;
+use howdah_common::{configuration::Configuration, hadoop::Cluster, settings::names};
 
 use crate::{Error, ErrorKind, FileSystem, Result, Status, Uri, transfer};
 
 const DEFAULT_PORT: u16 = 8020;
 /// Holds no site files, so that the library reads none: ours have their `${name}` replaced already.
 const NO_FOLDER: &str = "/dev/null";
+
+/// In no file, where an action could find them. The Kerberos library gets new ones from the keytab before they expire.
+const TICKETS: &str = "MEMORY:howdah";
 
 pub(crate) struct Hdfs {
     client: Client,
@@ -26,7 +29,7 @@ pub(crate) fn umask(cluster: &Cluster) -> u32 {
 }
 
 impl Hdfs {
-    pub fn connect(root: &Uri, user: &str, cluster: &Cluster) -> Result<Self> {
+    pub fn connect(root: &Uri, user: &str, cluster: &Cluster, site: &Configuration) -> Result<Self> {
         let name = root.required_authority()?;
         let trimmed = |(name, value): (&str, &str)| {
             (name.to_owned(), value.split(',').map(str::trim).collect::<Vec<_>>().join(","))
@@ -44,7 +47,11 @@ impl Hdfs {
                 None => format!("{name}:{DEFAULT_PORT}"),
             }
         };
-        let builder = ClientBuilder::new().with_url(format!("hdfs://{address}")).with_user(user);
+        let mut builder = ClientBuilder::new().with_url(format!("hdfs://{address}")).with_user(user);
+        if let Some((keytab, principal)) = site.get(names::KEYTAB).zip(site.get(names::PRINCIPAL)) {
+            builder =
+                builder.with_kerberos_keytab(keytab).with_kerberos_principal(principal).with_kerberos_cache(TICKETS);
+        }
         let client = builder.with_config_dir(NO_FOLDER).with_config(settings).build().map_err(fault(root))?;
         Ok(Self { client, user: user.to_owned(), umask: umask(cluster) })
     }

@@ -2,19 +2,21 @@
 
 use std::{
     collections::HashMap,
+    path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
 };
 
 use howdah_common::{
     configuration::Configuration,
     hadoop::{ACCESSOR, Cluster, Clusters, Whitelist},
+    settings::names,
 };
 
 use crate::{
     Error, ErrorKind, FileSystem, Result, Uri,
     delegated::{Delegate, Delegated},
     hdfs::Hdfs,
-    local::Local,
+    local::{Local, Roots},
     metastore::Metastore,
     object::ObjectFiles,
     site_files::load_clusters,
@@ -54,14 +56,29 @@ impl FileSystems {
     /// Reads the Hadoop configurations of `site`, which is `oozie-site.xml`. It connects to nothing.
     pub fn load(site: &Configuration, delegate: Arc<dyn Delegate>) -> Result<Self> {
         let clusters = load_clusters(site)?;
+        let listed = site.get_list(names::FILE_ROOTS).map(str::trim).filter(|root| !root.is_empty());
+        let roots = site.contains(names::FILE_ROOTS).then(|| listed.map(PathBuf::from).collect());
         Ok(Self(Arc::new(Registry {
             site: site.clone(),
             default_root: Uri::parse(clusters.default_file_system())?.with_path("/"),
             clusters,
             delegate,
-            local: Arc::new(TimeLimited(Arc::new(Local::new()))),
+            local: Arc::new(TimeLimited(Arc::new(Local::new(Roots(roots))))),
             open: Mutex::default(),
         })))
+    }
+
+    /// The same, but for any local path. For paths that an operator chose, and no user.
+    pub fn unconfined(&self) -> Self {
+        let Registry { site, clusters, default_root, delegate, .. } = &*self.0;
+        Self(Arc::new(Registry {
+            site: site.clone(),
+            clusters: clusters.clone(),
+            default_root: default_root.clone(),
+            delegate: Arc::clone(delegate),
+            local: Arc::new(TimeLimited(Arc::new(Local::new(Roots(None))))),
+            open: Mutex::default(),
+        }))
     }
 
     pub fn clusters(&self) -> &Clusters {
@@ -140,7 +157,7 @@ impl FileSystems {
         cluster.settings.extend(overrides.iter().cloned());
         let delegated = || Arc::new(Delegated::new(access.clone(), Arc::clone(&self.0.delegate)));
         Ok(match root.scheme().unwrap_or_default() {
-            "hdfs" => Arc::new(Hdfs::connect(root, user, &cluster)?),
+            "hdfs" => Arc::new(Hdfs::connect(root, user, &cluster, &self.0.site)?),
             "webhdfs" | "swebhdfs" if !cluster.uses_kerberos() => Arc::new(WebHdfs::new(root, user, &cluster)?),
             "viewfs" => {
                 let open = |target: &Uri| self.connect(&Access { root: target.with_path("/"), ..access.clone() });

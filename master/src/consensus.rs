@@ -131,12 +131,17 @@ pub struct Consensus {
 impl Consensus {
     /// Opens the data folder and joins the group. A group of one leads by the time this returns.
     pub async fn start(options: Options) -> Result<Self, StartError> {
-        Self::start_up_to(options, howdah_engine::CLUSTER_VERSION).await
+        Self::start_with(options, howdah_engine::CLUSTER_VERSION, None).await
     }
 
-    /// As [`Self::start`], but tells the leader not to raise the cluster's version above `max_cluster_version`.
-    pub async fn start_up_to(options: Options, max_cluster_version: u32) -> Result<Self, StartError> {
-        start::start(options, start::config(), max_cluster_version).await
+    /// As [`Self::start`], but tells the leader not to raise the cluster's version above `max_cluster_version`, and
+    /// calls the other masters through `dialer`.
+    pub async fn start_with(
+        options: Options,
+        max_cluster_version: u32,
+        dialer: Option<howdah_security::tls::Dialer>,
+    ) -> Result<Self, StartError> {
+        start::start(options, start::config(), max_cluster_version, dialer).await
     }
 
     pub fn id(&self) -> u64 {

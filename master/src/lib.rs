@@ -1,5 +1,6 @@
 //! Howdah's master: Raft, the store, the leader's loop, gRPC and REST.
 
+mod access;
 mod archive;
 pub mod backup;
 mod connections;

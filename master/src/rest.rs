@@ -10,7 +10,6 @@ mod instruments;
 mod job;
 mod jobs;
 mod json;
-mod proxy_users;
 #[cfg(test)]
 mod served_tests;
 mod sla;
@@ -23,7 +22,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{ConnectInfo, Path, Request, State};
+use axum::extract::{Extension, Path, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
@@ -32,25 +31,27 @@ use howdah_common::diagnostic::excerpt;
 use howdah_common::settings::Settings;
 use howdah_proto::MAX_PAGE_ENTRIES;
 
-pub use call::MAX_BODY_BYTES;
 use call::{Call, Params, Version};
+pub use call::{MAX_BODY_BYTES, url};
 use failure::Failure;
 use identity::Identity;
 
-use crate::service::Service;
+use crate::access::{Caller, Guard};
+use crate::connections::Peer;
 
 type Answer = Result<Response, Failure>;
 
 #[derive(Clone)]
 struct Server {
-    jobs: Service,
+    jobs: Guard,
     settings: Arc<Settings>,
 }
 
 /// Everything under `/oozie`. It has no fallback, so it can be merged with the gRPC routes.
-pub(crate) fn router(jobs: Service, settings: Arc<Settings>) -> Router {
+pub(crate) fn router(jobs: Guard, settings: Arc<Settings>) -> Router {
     let base = any(|| async { format!("Howdah {}\n", env!("CARGO_PKG_VERSION")) });
-    let api = any(|State(server), ConnectInfo(peer), Path(path), request| answer(server, peer, path, request));
+    let api =
+        any(|State(server), Extension::<Peer>(peer), Path(path), request| answer(server, peer.address, path, request));
     Router::new()
         .route("/oozie", base.clone())
         .route("/oozie/", base)
@@ -59,9 +60,19 @@ pub(crate) fn router(jobs: Service, settings: Arc<Settings>) -> Router {
         .with_state(Server { jobs, settings })
 }
 
-async fn answer(server: Server, peer: SocketAddr, path: String, request: Request) -> Response {
+/// As Oozie's clients read an error. `http` replaces the status that its code has.
+pub(crate) fn refusal(status: tonic::Status, http: Option<StatusCode>) -> Response {
+    http.into_iter().fold(Failure::from(status), Failure::with_status).into_response()
+}
+
+async fn answer(mut server: Server, peer: SocketAddr, path: String, request: Request) -> Response {
     let params = Params::parse(request.uri().query().unwrap_or_default());
-    let (identity, warning) = (Identity::of(&params, request.headers()), page_warning(&params));
+    let (caller, warning) = (request.extensions().get::<Caller>().cloned(), page_warning(&params));
+    let identity = match &caller {
+        Some(Caller::User(user)) => Identity::Proven(user.account.user.clone()),
+        _ => Identity::of(&params, request.headers()),
+    };
+    server.jobs = server.jobs.for_caller(caller);
     let mut response = route(server, &path, params, (&identity, peer), request).await.into_response();
     let headers = response.headers_mut();
     headers.extend(identity.cookie().map(|cookie| (header::SET_COOKIE, cookie)));

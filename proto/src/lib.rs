@@ -17,12 +17,12 @@ mod generated {
             }
         )*};
     }
-    packages!(api, archive, cluster, model, raft, record, worker);
+    packages!(access, api, archive, cluster, model, raft, record, relay, worker);
 }
 
 pub use generated::{
-    api::v1 as api, archive::v1 as archive, cluster::v1 as cluster, model::v1 as model, raft::v1 as raft,
-    record::v1 as record, worker::v1 as worker,
+    access::v1 as access, api::v1 as api, archive::v1 as archive, cluster::v1 as cluster, model::v1 as model,
+    raft::v1 as raft, record::v1 as record, relay::v1 as relay, worker::v1 as worker,
 };
 
 /// The largest gRPC message that any part of Howdah sends or accepts. It has room for the largest definition.
@@ -33,6 +33,9 @@ pub const MAX_PAGE_ENTRIES: u32 = 10_000;
 
 /// The public API as an encoded `FileDescriptorSet`, for gRPC reflection.
 pub const API_DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/api.descriptors"));
+
+/// The metadata with which a proxy user names the user that a call is for.
+pub const DO_AS: &str = "howdah-do-as";
 
 /// The newest [`worker::Assignment::version`] of this build.
 pub const ASSIGNMENT_VERSION: u32 = 1;

@@ -11,8 +11,8 @@ pub enum Command {
     /// Give a running, empty master the records, and then a vote
     #[command(after_help = "\
 Example:
-  master4$ howdah master --id 4 --listen 0.0.0.0:11000 --data /var/lib/howdah \\
-             --peers 1=master1:11000,2=master2:11000,3=master3:11000,4=master4:11000
+  howdah cluster init pki --peers 1=master1:11000,2=master2:11000,3=master3:11000,4=master4:11000 --admins ada
+  master4$ howdah master --config master-4/howdah.toml
   howdah cluster add-master 4=master4:11000")]
     AddMaster {
         #[arg(value_name = "N=ADDR")]

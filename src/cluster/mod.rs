@@ -1,14 +1,16 @@
 //! `howdah cluster`: what operators do to the masters and the workers.
 
+mod audit;
 mod backup;
 mod doubts;
+mod init;
 mod masters;
+mod passwords;
 mod status;
 mod workers;
 
 use std::process::ExitCode;
 
-use howdah_client::Client;
 use howdah_proto::model::OutputStream::Stdout;
 
 use crate::config::Config;
@@ -26,6 +28,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Init(init::Args),
     Status(status::Args),
     #[command(flatten)]
     Masters(masters::Command),
@@ -35,26 +38,30 @@ enum Command {
     Restore(backup::Restore),
     #[command(flatten)]
     Doubts(doubts::Command),
+    Audit(audit::Args),
+    SetPassword(passwords::Args),
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let addresses = |config| crate::oozie::addresses(args.oozie.as_deref(), || Ok(config));
-    let connect = |masters: &[String]| anyhow::Ok(Client::connect(masters)?.with_user(crate::run::os_user()));
+    let connect = || crate::login::connect(args.oozie.as_deref(), &config);
     match args.command {
-        Command::Status(args) => status::run(args, connect(&addresses(config)?)?).await,
-        Command::Masters(command) => masters::run(command, &connect(&addresses(config)?)?).await,
-        Command::Workers(command) => workers::run(command, &connect(&addresses(config)?)?).await,
-        Command::Doubts(command) => doubts::run(command, &connect(&addresses(config)?)?).await,
+        Command::Init(args) => init::run(args).await,
+        Command::SetPassword(args) => passwords::run(args).await,
+        Command::Status(args) => status::run(args, connect()?.0).await,
+        Command::Masters(command) => masters::run(command, &connect()?.0).await,
+        Command::Workers(command) => workers::run(command, &connect()?.0).await,
+        Command::Doubts(command) => doubts::run(command, &connect()?.0).await,
+        Command::Audit(args) => audit::run(args, &connect()?.0).await,
         Command::Backup(args) => {
-            let masters = addresses(config)?;
-            backup::backup(args, connect(&masters)?, masters.len()).await
+            let (client, masters) = connect()?;
+            backup::backup(args, client, masters.len()).await
         }
         Command::Restore(args) => backup::restore(args, config).await,
     }
 }
 
 /// Prints the text as a command's whole, successful answer.
-async fn say(text: &str) -> anyhow::Result<ExitCode> {
+pub async fn say(text: &str) -> anyhow::Result<ExitCode> {
     let console = Console::default();
     console.line(Stdout, text).await;
     console.check().map(|()| ExitCode::SUCCESS)

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use crate::config::Config;
-
 const DEFAULT_PORT: u16 = 11000;
 
 /// How to reach the server, and how to answer.
@@ -19,7 +17,7 @@ pub struct Common {
     /// SIMPLE, KERBEROS or BASIC
     #[arg(long, env = "OOZIE_AUTH", value_name = "TYPE")]
     pub auth: Option<String>,
-    /// For a gateway that asks for HTTP Basic
+    /// Log in with HTTP Basic
     #[arg(long, value_name = "NAME")]
     pub username: Option<String>,
     /// Goes with -username
@@ -59,11 +57,14 @@ pub struct Display {
 }
 
 /// The masters that `-oozie` or `OOZIE_URL` names, or else the settings file, or else this machine.
-pub fn addresses(given: Option<&str>, config: impl FnOnce() -> anyhow::Result<Config>) -> anyhow::Result<Vec<String>> {
+pub fn addresses(
+    given: Option<&str>,
+    configured: impl FnOnce() -> anyhow::Result<Option<String>>,
+) -> anyhow::Result<Vec<String>> {
     let split = |list: &str| list.split(',').map(str::trim).filter(|one| !one.is_empty()).map(str::to_owned).collect();
     let mut named: Vec<String> = split(given.unwrap_or_default());
     if named.is_empty() {
-        named = split(&config()?.oozie.unwrap_or_default());
+        named = split(&configured()?.unwrap_or_default());
     }
     if named.is_empty() {
         // The first is Oozie's default, and the second is where `howdah dev` listens.

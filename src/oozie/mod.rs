@@ -2,6 +2,7 @@
 
 mod about;
 mod admin;
+mod authentication;
 mod dates;
 mod documents;
 mod flags;

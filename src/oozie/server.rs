@@ -10,6 +10,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AF
 use reqwest::{Method, Response, StatusCode, Url};
 use serde_json::Value;
 
+use super::authentication::{Authentication, asks_for_kerberos};
 use super::flags::{self, Common};
 use super::{Session, say};
 use crate::config::Config;
@@ -28,6 +29,7 @@ pub struct Server<'a> {
     session: &'a Session,
     flags: &'a Common,
     http: reqwest::Client,
+    authentication: Authentication,
     /// Never empty.
     bases: Vec<Url>,
     /// The one that answered last.
@@ -82,24 +84,30 @@ impl Call {
 
 impl<'a> Server<'a> {
     pub fn new(flags: &'a Common, session: &'a Session) -> anyhow::Result<Self> {
-        check_authentication(flags)?;
         let config = || Config::of_file(std::env::var_os("HOWDAH_CONFIG").map(PathBuf::from).as_deref());
-        let addresses = flags::addresses(flags.oozie.as_deref(), config)?;
-        let bases: Vec<_> = addresses.iter().map(|address| base_url(address)).collect::<Result<_, _>>()?;
+        let addresses = flags::addresses(flags.oozie.as_deref(), || Ok(config()?.oozie))?;
+        let is_plain = addresses.iter().all(|address| address.starts_with("http://"));
+        let login = if is_plain { Default::default() } else { crate::login::configured(&config()?)? };
+        let authentication = Authentication::new(flags, login)?;
+        let bases = addresses.iter().map(|address| base_url(address, authentication.scheme()));
+        let bases: Vec<_> = bases.collect::<Result<_, _>>()?;
         let settings = &session.words.settings;
         let retries = settings.get(RETRY_COUNT).map(|count| count.trim().parse()).transpose();
         let http = reqwest::Client::builder()
             .default_headers(headers(session)?)
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
-            .tls_built_in_root_certs(bases.iter().any(|base| base.scheme() == "https"))
+            .tls_built_in_root_certs(false)
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(SILENCE_TIMEOUT);
+        let http =
+            if bases.iter().any(|base| base.scheme() == "https") { authentication.with_tls(http)? } else { http };
         let debug_level = std::env::var("OOZIE_DEBUG").ok().and_then(|level| level.trim().parse::<i32>().ok());
         Ok(Self {
             session,
             flags,
             http: http.build()?,
+            authentication,
             bases,
             current: Cell::new(0),
             retries: retries
@@ -190,15 +198,17 @@ impl<'a> Server<'a> {
             let stream = if self.flags.json { Stderr } else { Stdout };
             self.session.console.line(stream, &format!("{} {url}", call.method)).await;
         }
-        let mut request = self.http.request(call.method.clone(), url);
-        if call.method != Method::GET {
-            request = request.header(CONTENT_TYPE, "application/xml").header("Idempotency-Key", request_id);
-            request = request.body(call.body.clone());
-        }
-        match &self.flags.username {
-            Some(name) => request.basic_auth(name, self.flags.password.as_ref()).send().await,
-            None => request.send().await,
-        }
+        let request = || {
+            let request = self.http.request(call.method.clone(), url.clone());
+            if call.method == Method::GET {
+                return request;
+            }
+            request
+                .header(CONTENT_TYPE, "application/xml")
+                .header("Idempotency-Key", request_id)
+                .body(call.body.clone())
+        };
+        self.authentication.send(&url, request).await
     }
 }
 
@@ -217,12 +227,13 @@ impl Refused {
     async fn of(reply: Response) -> Self {
         let header = |name: &str| reply.headers().get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
         let (status, code, summary) = (reply.status(), header("oozie-error-code"), header("oozie-error-message"));
-        if let (None, StatusCode::UNAUTHORIZED) = (&code, status) {
-            let scheme = header(WWW_AUTHENTICATE.as_str()).unwrap_or_default();
-            let remedy = match scheme.starts_with("Negotiate") {
-                true => "the server asks for Kerberos, which only Oozie's own client speaks",
-                false => "check -username and -password",
-            };
+        if status == StatusCode::UNAUTHORIZED && (code.is_none() || reply.headers().contains_key(WWW_AUTHENTICATE)) {
+            let remedy =
+                match (summary.as_deref().map(|text| text.trim_start_matches("E0500: ")), asks_for_kerberos(&reply)) {
+                    (Some(cause), _) => cause,
+                    (None, true) => "the server asks for Kerberos; run kinit",
+                    (None, false) => "check -username and -password",
+                };
             return Self {
                 status,
                 code: "AUTHENTICATION".into(),
@@ -251,23 +262,12 @@ impl std::fmt::Display for Refused {
 impl std::error::Error for Refused {}
 
 /// A bare `HOST:PORT` is taken too, as workers and the SDK write it.
-pub fn base_url(address: &str) -> anyhow::Result<Url> {
-    let spelled = if address.contains("://") { address.to_owned() } else { format!("http://{address}/oozie") };
+pub fn base_url(address: &str, scheme: &str) -> anyhow::Result<Url> {
+    let spelled = if address.contains("://") { address.to_owned() } else { format!("{scheme}://{address}/oozie") };
     // The address is not repeated in this message, which would show the password.
     ensure!(!address.contains('@'), "the server's URL must not name a user; give -username and -password");
     let url = Url::parse(&spelled).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.with_context(|| format!("\"{address}\" is not a server's URL; write http://HOST:PORT/oozie"))
-}
-
-fn check_authentication(flags: &Common) -> anyhow::Result<()> {
-    let kind = flags.auth.as_deref().unwrap_or_default().trim().to_uppercase();
-    match (&flags.username, &flags.password, kind.as_str()) {
-        (Some(_), Some(_), _) | (None, None, "" | "SIMPLE" | "KERBEROS") => Ok(()),
-        (Some(_), None, _) => bail!("-username needs -password"),
-        (None, Some(_), _) => bail!("-password needs -username"),
-        (None, None, "BASIC") => bail!("BASIC authentication needs -username and -password"),
-        (None, None, _) => bail!("-auth cannot be \"{kind}\"; it takes SIMPLE, KERBEROS or BASIC"),
-    }
 }
 
 /// From `-Dheader:NAME=VALUE` before the command.

@@ -8,7 +8,6 @@ use serde_json::json;
 use super::dates::Dates;
 use super::flags::Properties;
 use super::*;
-use crate::config::Config;
 
 fn words(line: &str) -> Words {
     Words::of(&commands(), line.split(' ').map(str::to_owned).collect())
@@ -90,14 +89,14 @@ fn only_oozies_commands_are_addressed() {
 
 #[test]
 fn the_server_is_the_flag_or_the_settings_or_this_machine() {
-    let config = || Ok(toml::from_str("oozie = 'http://file:1/oozie'")?);
+    let config = || Ok(Some("http://file:1/oozie".to_owned()));
     assert_eq!(addresses(Some(" http://a:1/oozie, b:2,"), config).unwrap(), ["http://a:1/oozie", "b:2"]);
     assert_eq!(addresses(Some(""), config).unwrap(), ["http://file:1/oozie"]);
-    assert_eq!(addresses(None, || Ok(Config::default())).unwrap()[1], "http://127.0.0.1:11000/oozie");
+    assert_eq!(addresses(None, || Ok(None)).unwrap()[1], "http://127.0.0.1:11000/oozie");
 
-    assert_eq!(server::base_url("b:2").unwrap().as_str(), "http://b:2/oozie");
-    assert!(server::base_url("ftp://b/oozie").is_err());
-    assert!(!server::base_url("http://ann:hunter2@b/oozie").unwrap_err().to_string().contains("hunter2"));
+    assert_eq!(server::base_url("b:2", "http").unwrap().as_str(), "http://b:2/oozie");
+    assert!(server::base_url("ftp://b/oozie", "http").is_err());
+    assert!(!server::base_url("http://ann:hunter2@b/oozie", "http").unwrap_err().to_string().contains("hunter2"));
 }
 
 #[test]

@@ -64,6 +64,8 @@ fn systemd_accepts_the_units_and_the_workers_spares_its_launchers() {
         assert_eq!(verify(name, ("Restart=", "Restart=")), (Some(0), 0), "{name}");
         assert_eq!(verify(name, ("Restart=", "Restrat=")).1, 1, "{name}");
     }
+    let drop_in = source("systemd/run-as-submitter.conf");
+    assert_eq!(verify("howdah-worker.service", ("[Install]", &format!("{drop_in}[Install]"))), (Some(0), 0));
     let worker = source("systemd/howdah-worker.service");
     let lines = |key| worker.lines().filter(|line| line.starts_with(key)).collect::<Vec<_>>();
     assert_eq!(lines("KillMode"), ["KillMode=process"]);
@@ -76,7 +78,10 @@ fn the_sample_settings_have_every_key_and_run_a_cluster() {
     let apis: Vec<_> = (0..3).map(|_| Api::new(&free_address())).collect();
     let is_setting = |line: &&str| line.starts_with(|first: char| first.is_ascii_lowercase());
     let sample = source("howdah.toml");
-    let settings: Vec<_> = sample.lines().filter_map(|line| line.strip_prefix('#')).filter(is_setting).collect();
+    let keys = |text: &str| -> Vec<String> {
+        text.lines().filter_map(|line| line.strip_prefix('#')).filter(is_setting).map(str::to_owned).collect()
+    };
+    let settings = keys(&sample);
 
     scratch.write("wrong.toml", "wrong = 1");
     let (_, refusal) = run(&scratch, &[HOWDAH, "worker", "--config", "wrong.toml"]);
@@ -85,6 +90,8 @@ fn the_sample_settings_have_every_key_and_run_a_cluster() {
     let (_, untouched) = run(&scratch, &[HOWDAH, "worker", "--config", &format!("{DEPLOY}/howdah.toml")]);
     assert_contains(&untouched, "--masters is missing");
 
+    // The tests of security have the rest.
+    let settings = keys(sample.split_once("### Security").unwrap().0);
     let places = [("file:///mnt/shared", &*scratch.uri("shared")), ("/var/lib/howdah", "state")];
     scratch.write("etc/howdah.toml", adapted(with_masters(settings.join("\n"), &apis), &places));
     scratch.write("etc/oozie-site.xml", "<configuration/>");

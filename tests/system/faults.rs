@@ -250,9 +250,10 @@ impl<'a> Network<'a> {
         let peers = MASTERS.map(|index| format!("{}={}", index + 1, address(index))).join(",");
         let master = |index: usize| {
             let (id, listen) = (index + 1, address(index));
-            format!("master --id {id} --listen {listen} --data master{id} --peers {peers}{master_flags}")
+            format!("master --id {id} --listen {listen} --data master{id} --peers {peers} --insecure{master_flags}")
         };
-        let worker = format!("worker --name edge --data worker --masters {}", MASTERS.map(address).join(","));
+        let worker =
+            format!("worker --insecure --name edge --data worker --masters {}", MASTERS.map(address).join(","));
         let commands = MASTERS.map(master).into_iter().chain([worker]);
         let servers = machines.iter().zip(commands).map(|(machine, command)| machine.howdah(&command)).collect();
         let network = Self { scratch, _servers: servers, machines, _bridge: bridge };

@@ -24,6 +24,7 @@ mod run;
 mod schedules;
 mod schedules_run;
 mod sdk;
+mod security;
 mod shell;
 mod stores;
 mod tools;

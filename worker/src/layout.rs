@@ -3,13 +3,18 @@
 use std::{
     borrow::Borrow,
     fmt,
+    fs::File,
+    io::Read,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
 use howdah_proto::model::OutputStream;
+use nix::fcntl::OFlag;
 use sha2::{Digest, Sha256};
 
 const MAX_READABLE_CHARS: usize = 96;
+const MAX_PRIVATE_BYTES: u64 = 128 << 10;
 
 /// An attempt's id as a file name: readable, but safe and unique whatever the id holds.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -100,6 +105,11 @@ impl Layout {
         self.0.join("cache")
     }
 
+    /// Where actions run as their submitters, each user has a cache of their own.
+    pub fn cache_of(&self, uid: u32) -> PathBuf {
+        self.cache().join(format!("user-{uid}"))
+    }
+
     pub fn outputs(&self) -> PathBuf {
         self.0.join("output")
     }
@@ -118,6 +128,7 @@ pub(crate) enum Private {
     Claim,
     Children,
     Counters,
+    Tokens,
     /// A main class's whole exit status.
     Status,
     Thrown,
@@ -135,6 +146,7 @@ impl Private {
             Self::Claim => "claim",
             Self::Children => "children",
             Self::Counters => "counters",
+            Self::Tokens => "tokens",
             Self::Status => "status",
             Self::Thrown => "thrown",
             Self::Failed => "failed",
@@ -147,6 +159,15 @@ impl Private {
     pub fn make_place(self, work_folder: &Path) -> std::io::Result<PathBuf> {
         let path = self.within(work_folder);
         path.parent().map(std::fs::create_dir_all).transpose().map(|_| path)
+    }
+
+    /// The agent may be root, and the action may have put a link to any file, or a pipe, in this one's place.
+    pub fn read(self, work_folder: &Path) -> Option<Vec<u8>> {
+        let flags = (OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK).bits();
+        let file = File::options().read(true).custom_flags(flags).open(self.within(work_folder)).ok()?;
+        let (own, folders, mut content) = (file.metadata().ok()?, work_folder.metadata().ok()?, Vec::new());
+        (own.is_file() && own.uid() == folders.uid()).then_some(())?;
+        file.take(MAX_PRIVATE_BYTES).read_to_end(&mut content).ok().map(|_| content)
     }
 
     pub fn within(self, work_folder: &Path) -> PathBuf {

@@ -17,5 +17,5 @@ mod protocol;
 mod tools;
 
 pub use agent::{ARCHIVES_OUTPUT, Options, StartError, Worker};
-pub use dial::{Dial, dial_tcp};
+pub use dial::{Dial, dial_for, dial_tcp};
 pub use tools::TAKES_EVERY_TYPE;

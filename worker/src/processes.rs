@@ -3,7 +3,7 @@
 use std::{
     collections::HashSet,
     fs,
-    os::unix::ffi::OsStrExt,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
 };
 
@@ -30,6 +30,22 @@ impl Processes {
         let found = self.find();
         send(&found, Signal::SIGTERM);
         !found.is_empty()
+    }
+
+    pub fn exist(&self) -> bool {
+        !self.find().is_empty()
+    }
+
+    /// Memory that several of them share counts for each. Another user's process does not count, whatever it claims.
+    pub fn resident_bytes(&self) -> u64 {
+        let owner = self.work_folder.metadata().ok().map(|folder| u64::from(folder.uid()));
+        let kibibytes = |pid: Pid| {
+            let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+            let field =
+                |name| status.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?.parse().ok();
+            field("VmRSS:").filter(|_| field("Uid:") == owner)
+        };
+        self.find().into_iter().filter_map(kibibytes).sum::<u64>() << 10
     }
 
     pub fn kill(&self) {

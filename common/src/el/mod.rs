@@ -9,7 +9,7 @@ mod lexer;
 pub(crate) mod number;
 mod operators;
 mod parser;
-mod regex;
+pub(crate) mod regex;
 mod syntax;
 mod value;
 mod workflow;

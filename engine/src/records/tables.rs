@@ -1,6 +1,6 @@
 //! Every table, with its key. The prefixes are part of the stored format: never change or reuse one.
 
-use howdah_proto::{model, record};
+use howdah_proto::{access, model, record};
 
 use super::Table;
 
@@ -60,3 +60,7 @@ pub const DOUBTS: Table<record::Doubt> = Table::new(b'H');
 pub const STRAYS: Table<record::Stray> = Table::new(b'Y');
 /// Version 2. By worker id.
 pub const LOADS: Table<record::Load> = Table::new(b'W');
+/// Version 2. By id.
+pub const TOKENS: Table<record::Token> = Table::new(b'T');
+/// Version 2. By sequence number.
+pub const AUDIT: Table<access::AuditEntry> = Table::new(b'A');

@@ -54,7 +54,8 @@ impl Reading<'_> {
         let (filter, wanted) = (self.bulk_filter(&request.filter)?, page_range(request.skip, request.limit));
         let names = |listed: &[&str], job: (&str, &str)| listed.iter().any(|one| *one == job.0 || *one == job.1);
         let (mut list, mut is_known) = (api::BundleSlotList::default(), false);
-        for listing in LISTINGS.scan(self.records, JobKind::Bundle.letter(), Order::Descending)? {
+        let bundles = LISTINGS.scan(self.records, JobKind::Bundle.letter(), Order::Descending)?;
+        for listing in self.shown(bundles, |bundle| &bundle.id) {
             let listing = listing?;
             let bundle =
                 JOBS.get(self.records, &listing.id)?.filter(|_| names(&filter.bundles, (&listing.id, &listing.name)));

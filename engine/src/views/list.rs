@@ -21,9 +21,10 @@ impl Reading<'_> {
         };
         let (total, ids) = if request.external_id.is_empty() {
             let filter = Filter::parse(&request.filter, kind, self.now, self.settings.processing_zone)?;
-            page(self.records, kind, &filter, page_range(request.skip, request.limit))?
+            page(self, kind, &filter, page_range(request.skip, request.limit))?
         } else {
-            let ids = Vec::from_iter(EXTERNAL_IDS.get(self.records, &request.external_id)?.map(|job| job.id));
+            let found = EXTERNAL_IDS.get(self.records, &request.external_id)?.map(|job| Ok(job.id));
+            let ids: Vec<_> = self.shown(found.into_iter(), String::as_str).collect::<Result<_, _>>()?;
             (ids.len() as u64, ids)
         };
         let show = if kind == JobKind::Bundle { Self::with_properties } else { Self::summary };
@@ -42,17 +43,20 @@ pub fn page_range(skip: u32, limit: u32) -> Range<u64> {
 
 /// How many jobs match, and the ids of those on the page.
 fn page(
-    records: &dyn Snapshot,
+    reading: &Reading,
     kind: JobKind,
     filter: &Filter,
     wanted: Range<u64>,
 ) -> Result<(u64, Vec<String>), StorageFault> {
+    let records = reading.records;
     // Where the census knows the total, the scan can stop at the page's end and not at the oldest job.
-    let counted = filter.only_by_status().then(|| jobs::count(records, kind, |status| filter.admits(status)));
+    let counted = (filter.only_by_status() && reading.viewer.is_none())
+        .then(|| jobs::count(records, kind, |status| filter.admits(status)));
     let counted = counted.transpose()?;
 
     let listings = LISTINGS.scan(records, kind.letter(), Order::Descending)?;
-    let mut matches = listings.filter(|listing| listing.as_ref().map_or(true, |listing| filter.matches(listing)));
+    let matches = listings.filter(|listing| listing.as_ref().map_or(true, |listing| filter.matches(listing)));
+    let mut matches = reading.shown(matches, |listing| &listing.id);
     let mut by_change;
     let matches: &mut dyn Iterator<Item = _> = if filter.sorts_by_change {
         by_change = sorted_by_change(records, matches)?.into_iter().map(Ok);

@@ -1,5 +1,6 @@
 //! Answers to reads, made from a snapshot of the records alone, so that any master can give them.
 
+mod access;
 mod bundle;
 mod coordinator;
 mod filter;
@@ -24,6 +25,7 @@ use howdah_proto::api::{self, job::Detail as Shown};
 use howdah_proto::model::Event;
 use howdah_proto::record::{self, job::Detail};
 
+pub use self::access::Viewer;
 pub(crate) use self::coordinator::slot_without_reason;
 pub use self::log::LogReader;
 use crate::coordinator::slots;
@@ -52,6 +54,8 @@ pub struct Reading<'a> {
     records: &'a dyn Snapshot,
     settings: &'a Settings,
     now: Timestamp,
+    /// `None` sees everything.
+    viewer: Option<&'a Viewer>,
     workers: OnceCell<Result<placement::Workers, StorageFault>>,
     cluster: OnceCell<Result<record::Cluster, StorageFault>>,
 }
@@ -77,7 +81,7 @@ fn no_such(what: &str, id: &str) -> ViewError {
 
 impl<'a> Reading<'a> {
     pub fn new(records: &'a dyn Snapshot, settings: &'a Settings, now: Timestamp) -> Self {
-        Self { records, settings, now, workers: OnceCell::new(), cluster: OnceCell::new() }
+        Self { records, settings, now, viewer: None, workers: OnceCell::new(), cluster: OnceCell::new() }
     }
 
     fn cluster(&self) -> Result<&record::Cluster, StorageFault> {

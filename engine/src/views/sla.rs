@@ -131,9 +131,8 @@ impl Reading<'_> {
             });
         }
         let mut slas = Vec::new();
-        for stored in
-            self.stored_slas(&ids, terms.iter().any(|(name, id)| name == "parent_id" && !id.ends_with("-C")))?
-        {
+        let spans_jobs = terms.iter().any(|(name, id)| name == "parent_id" && !id.ends_with("-C"));
+        for stored in self.shown(self.stored_slas(&ids, spans_jobs)?, |sla| &sla.id) {
             let stored = stored?;
             slas.extend(
                 (!stored.is_old)
@@ -231,6 +230,7 @@ impl Reading<'_> {
         let events = events.filter(|event| {
             event.as_ref().map_or(true, |it| admits("jobid", &it.sla_id) && admits("appname", &it.app_name))
         });
+        let events = self.shown(events, |event| &event.sla_id);
         let limit = if request.limit == 0 { 100 } else { request.limit.min(MAX_PAGE_ENTRIES) };
         Ok(api::SlaEventList { events: events.take(limit as usize).collect::<Result<_, _>>()? })
     }

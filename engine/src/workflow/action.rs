@@ -55,7 +55,17 @@ impl Flow<'_, '_> {
         let is_setting = |(name, _): &(&str, &str)| name.starts_with("oozie.") || name.starts_with("howdah.");
         let job_settings =
             captured.properties.iter().filter(is_setting).map(|(name, value)| Property::new(name, value));
+        let mut configuration = self.configuration(program, written, body)?;
+        let credentials = written.action().map(|action| program.job(self.turn.settings).credentials(action));
+        let mut credentials = credentials.transpose()?.unwrap_or_default();
+        configuration.extend(credentials.iter().flat_map(|credential| credential.properties.iter()));
+        credentials.retain(|_| self.turn.fleet.has_risen);
+        let credential = |it: language::Credential| worker::Credential {
+            r#type: it.kind,
+            properties: jobs::properties(&it.properties),
+        };
         let assignment = Assignment {
+            credentials: credentials.into_iter().map(credential).collect(),
             version: ASSIGNMENT_VERSION,
             job_id: self.job.id.clone(),
             job_name: self.job.name.clone(),
@@ -63,7 +73,7 @@ impl Flow<'_, '_> {
             user: self.job.user.clone(),
             action_type: node.r#type.clone(),
             action_xml: node.conf.clone(),
-            configuration: jobs::properties(&self.configuration(program, written, body)?),
+            configuration: jobs::properties(&configuration),
             app_folder: captured.folder.clone(),
             libraries: captured.libraries.clone(),
             job_settings: job_settings.collect(),
@@ -121,13 +131,7 @@ impl Flow<'_, '_> {
             })?;
             files.push(File { name, bytes: bytes.ok_or_else(|| body.missing_job_xml(name))? });
         }
-        let mut configuration =
-            self.in_scope(program, &written.name, |job, scope| job.configuration(body, &files, scope))?;
-        if let Some(action) = written.action() {
-            let credentials = program.job(self.turn.settings).credentials(action)?;
-            configuration.extend(credentials.into_iter().flat_map(|credential| credential.properties));
-        }
-        Ok(configuration)
+        self.in_scope(program, &written.name, |job, scope| job.configuration(body, &files, scope))
     }
 
     /// The node that waits for this attempt.

@@ -80,7 +80,7 @@ pub(super) fn download(path: &Path, destination: &Path) -> io::Result<()> {
 }
 
 /// Names the other path of a call, and keeps its absence from being taken for that of the first.
-fn not_of_the_source(other: &Path, error: io::Error) -> io::Error {
+pub(super) fn not_of_the_source(other: &Path, error: io::Error) -> io::Error {
     let absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
     io::Error::new(if absent { ErrorKind::Other } else { error.kind() }, format!("{}: {error}", other.display()))
 }
@@ -177,9 +177,9 @@ fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
     fs::set_permissions(target, metadata.permissions())
 }
 
-/// Keeps the whole path under `.Trash/Current`, as Hadoop does.
-pub(super) fn trash(path: &Path, home: &Path) -> io::Result<()> {
-    let mut target = home.join(".Trash/Current").join(path.strip_prefix("/").unwrap_or(path));
+/// Keeps the whole of its `name` under `.Trash/Current`, as Hadoop does.
+pub(super) fn trash(path: &Path, name: &Path, home: &Path) -> io::Result<()> {
+    let mut target = home.join(".Trash/Current").join(name.strip_prefix("/").unwrap_or(name));
     target.parent().map_or(Ok(()), mkdirs)?;
     if fs::symlink_metadata(&target).is_ok() {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -202,7 +202,7 @@ mod tests {
         let (home, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         for version in ["1", "2"] {
             fs::write(data.path().join("f"), version).unwrap();
-            trash(&data.path().join("f"), home.path()).unwrap();
+            trash(&data.path().join("f"), &data.path().join("f"), home.path()).unwrap();
         }
         let kept = home.path().join(".Trash/Current").join(data.path().strip_prefix("/").unwrap());
         assert_eq!((fs::read_dir(kept).unwrap().count(), fs::read_dir(&data).unwrap().count()), (2, 0));

@@ -10,7 +10,7 @@ use crate::Kind;
 
 async fn with_files(paths: &[&str]) -> (TempDir, Uri, Local) {
     let folder = tempfile::tempdir().unwrap();
-    let (root, files) = (Uri::from_local(folder.path()).unwrap(), Local::new());
+    let (root, files) = (Uri::from_local(folder.path()).unwrap(), Local::new(super::Roots(None)));
     for path in paths {
         files.write(&root.child(path), path.to_string().into()).await.unwrap();
     }

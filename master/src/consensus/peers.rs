@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use howdah_security::tls::Dialer;
 use tonic::metadata::MetadataMap;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
@@ -40,6 +41,8 @@ pub(super) struct Peers {
     pub cluster_id: Arc<OnceLock<String>>,
     /// The ids in `--peers`.
     group: String,
+    /// `None` without TLS.
+    pub dialer: Option<Dialer>,
     snapshots_under_way: AtomicUsize,
     state: Mutex<State>,
 }
@@ -66,6 +69,7 @@ impl Peers {
             own_id,
             cluster_id: Arc::default(),
             group: list_ids(given.keys().copied()),
+            dialer: None,
             snapshots_under_way: 0.into(),
             state: Mutex::new(State { given: given.clone(), ..State::default() }),
         })
@@ -88,7 +92,10 @@ impl Peers {
     pub fn channel(&self, address: &str, lane: Lane) -> Option<Channel> {
         let (mut state, key) = (self.state(), (address.to_owned(), lane));
         if !state.channels.contains_key(&key) {
-            state.channels.insert(key.clone(), endpoint(address)?.connect_lazy());
+            let endpoint = endpoint(address)?;
+            let channel =
+                self.dialer.as_ref().map_or_else(|| endpoint.connect_lazy(), |it| it.channel(&endpoint, address));
+            state.channels.insert(key.clone(), channel);
         }
         state.channels.get(&key).cloned()
     }

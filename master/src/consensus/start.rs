@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use howdah_security::tls::Dialer;
 use openraft::{Config, SnapshotPolicy};
 use tokio::sync::watch;
 
@@ -44,8 +45,15 @@ pub(super) fn config() -> Config {
     }
 }
 
-pub(super) async fn start(options: Options, config: Config, max_cluster_version: u32) -> Result<Consensus, StartError> {
-    let peers = Arc::new(Peers::new(options.id, &options.peers)?);
+pub(super) async fn start(
+    options: Options,
+    config: Config,
+    max_cluster_version: u32,
+    dialer: Option<Dialer>,
+) -> Result<Consensus, StartError> {
+    let mut peers = Peers::new(options.id, &options.peers)?;
+    peers.dialer = dialer;
+    let peers = Arc::new(peers);
     // The log is trimmed by `compaction`, and elections wait until this master is known to be fit for them.
     let kept_entries = config.max_in_snapshot_log_to_keep;
     let config = Config { max_in_snapshot_log_to_keep: u64::MAX, enable_elect: false, ..config };

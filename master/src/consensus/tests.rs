@@ -54,7 +54,7 @@ impl Group {
             max_in_snapshot_log_to_keep: KEPT_ENTRIES,
             ..start::config()
         };
-        let master = start::start(self.options(id), config, 2).await.unwrap();
+        let master = start::start(self.options(id), config, 2, None).await.unwrap();
         let socket = self.sockets[&id].try_clone().unwrap();
         socket.set_nonblocking(true).unwrap();
         let server = tokio::spawn(serve(master.clone(), TcpListener::from_std(socket).unwrap()));

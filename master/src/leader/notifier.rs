@@ -6,9 +6,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use howdah_common::hosts;
+use howdah_common::settings::Settings;
 use howdah_engine::Input;
 use howdah_proto::record::Notification;
-use reqwest::{Client, Proxy, StatusCode};
+use reqwest::{Client, Proxy, StatusCode, Url, redirect::Policy};
 use tokio::sync::{OnceCell, Semaphore, oneshot};
 use tokio::task::JoinSet;
 
@@ -27,8 +29,8 @@ pub struct Notifier {
 }
 
 impl Notifier {
-    pub fn new(timeout: Duration) -> Self {
-        let caller = Caller { timeout, direct: OnceCell::new(), open_calls: Semaphore::new(MAX_OPEN_CALLS) };
+    pub fn new(settings: Arc<Settings>) -> Self {
+        let caller = Caller { settings, direct: OnceCell::new(), open_calls: Semaphore::new(MAX_OPEN_CALLS) };
         Self { caller: Arc::new(caller), calls: JoinSet::new(), latest: HashMap::new() }
     }
 
@@ -39,6 +41,9 @@ impl Notifier {
         self.calls.spawn(async move {
             if let Some((_, tried)) = previous {
                 _ = tried.await;
+            }
+            if let Err(cause) = caller.check(&notification) {
+                return (notification, Err(cause));
             }
             let mut result = caller.call(&notification).await;
             drop(untried);
@@ -70,7 +75,7 @@ impl Notifier {
 }
 
 struct Caller {
-    timeout: Duration,
+    settings: Arc<Settings>,
     /// Made at the first call, because loading the trusted certificates is slow.
     direct: OnceCell<Client>,
     open_calls: Semaphore,
@@ -92,14 +97,30 @@ impl Caller {
         }
     }
 
+    /// The site's own proxy needs no entry.
+    fn check(&self, Notification { url, proxy, .. }: &Notification) -> Result<(), String> {
+        let is_jobs_own = !proxy.is_empty() && Some(proxy) != self.settings.notification_proxy.as_ref();
+        let mut named = [url.clone()].into_iter().chain(is_jobs_own.then(|| proxy_url(proxy)));
+        named.try_for_each(|url| check_host(&self.settings, Url::parse(&url).ok().as_ref()))
+    }
+
     async fn client(&self, proxy: &str) -> reqwest::Result<Client> {
-        let builder = Client::builder().no_proxy().timeout(self.timeout);
+        let settings = self.settings.clone();
+        let redirects = Policy::custom(move |attempt| match check_host(&settings, Some(attempt.url())) {
+            Ok(()) => Policy::default().redirect(attempt),
+            Err(cause) => attempt.error(cause),
+        });
+        let builder = Client::builder().no_proxy().timeout(self.settings.notification_timeout).redirect(redirects);
         if proxy.is_empty() {
             self.direct.get_or_try_init(async || builder.build()).await.cloned()
         } else {
             builder.proxy(Proxy::all(proxy_url(proxy))?).build()
         }
     }
+}
+
+fn check_host(settings: &Settings, url: Option<&Url>) -> Result<(), String> {
+    hosts::check(&settings.site, hosts::NOTIFIED, url.and_then(Url::host_str).unwrap_or_default())
 }
 
 /// From Oozie's `[http@|socks@]host:port`.

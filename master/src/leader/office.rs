@@ -71,7 +71,7 @@ impl<'a> Office<'a> {
     fn take(seat: &'a Seat, term: u64, inbox: Inbox) -> Result<Self, Ending> {
         let committed = seat.consensus.store().read()?;
         let revision = committed.revision();
-        let notifier = Notifier::new(seat.settings.notification_timeout);
+        let notifier = Notifier::new(seat.settings.clone());
         let outside = Outside { seat, inbox, commit: Fuse::terminated(), notifier };
         let core = office::Office::take(outside, term, (Box::new(committed), revision), seat.settings.clone(), now())?;
         Ok(Self { seat, term, core })

@@ -17,7 +17,7 @@ use howdah_proto::model::SystemMode;
 use serde_json::{Value, json};
 use tonic::Request;
 
-use super::call::{Call, Version};
+use super::call::{Call, Version, url};
 use super::failure::Failure;
 use super::{Answer, instruments, json};
 use crate::leader::now;
@@ -49,7 +49,7 @@ pub async fn show(call: &Call, name: &str) -> Answer {
         "available-timezones" => time_zones(now()),
         "available-oozie-servers" => {
             let masters = cluster(call).await?.masters.into_iter();
-            masters.map(|(id, address)| (id.to_string(), format!("http://{address}/oozie"))).collect()
+            masters.map(|(id, address)| (id.to_string(), url(&call.settings, &address))).collect()
         }
         "list_sharelib" => json!({ "sharelib": [] }),
         "update_sharelib" => library_update(call).await?,
@@ -147,8 +147,8 @@ async fn library_update(call: &Call) -> Result<Value, Failure> {
     let mut masters: Vec<_> = cluster.masters.iter().collect();
     masters.retain(|(id, _)| **id == cluster.master_id || call.params.flag("allservers") == Some(true));
     masters.sort_unstable();
-    let report = |(_, address)| {
-        let host = format!("http://{address}/oozie");
+    let report = |(_, address): (_, &String)| {
+        let host = url(&call.settings, address);
         let update =
             json!({ "host": host, "status": "Successful", "sharelibDirOld": folder, "sharelibDirNew": folder });
         json!({ "sharelibUpdate": update })

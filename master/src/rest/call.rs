@@ -10,13 +10,13 @@ use axum::http::header;
 use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::excerpt;
-use howdah_common::settings::Settings;
+use howdah_common::settings::{Settings, names};
 use howdah_proto::model::Property;
 
 use super::Server;
 use super::failure::Failure;
 use super::json::View;
-use crate::service::Service;
+use crate::access::Guard;
 
 /// Has room for the largest definition, escaped, in `oozie.jobs.api.generated.xml`.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
@@ -100,7 +100,7 @@ pub struct Page {
 }
 
 pub struct Call {
-    pub jobs: Service,
+    pub jobs: Guard,
     pub settings: Arc<Settings>,
     pub version: Version,
     /// Empty for an anonymous caller.
@@ -115,7 +115,7 @@ impl Call {
     pub fn new(server: Server, version: Version, user: String, params: Params, request: &Request) -> Self {
         let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
         let host = host.or(request.uri().authority().map(|it| it.as_str())).unwrap_or("localhost");
-        let view = View::new(params.get("timezone").unwrap_or_default(), format!("http://{host}/oozie"), version);
+        let view = View::new(params.get("timezone").unwrap_or_default(), url(&server.settings, host), version);
         let key = request.headers().get("idempotency-key").and_then(|key| key.to_str().ok());
         let request_id = key.unwrap_or_default().into();
         Self { jobs: server.jobs, settings: server.settings, version, user, params, view, request_id }
@@ -128,6 +128,11 @@ impl Call {
             _ => Err(Failure::new(Code::E0302, format!("`{feature}` is only in v2 of the API"))),
         }
     }
+}
+
+/// Of the master at `address`.
+pub fn url(settings: &Settings, address: &str) -> String {
+    format!("{}://{address}/oozie", if settings.site.contains(names::TLS_CERT) { "https" } else { "http" })
 }
 
 /// Oozie wants this content type on some calls that have no body.

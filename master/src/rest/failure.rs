@@ -51,9 +51,9 @@ impl Failure {
     }
 
     fn refused(refusal: Refusal) -> Self {
-        use Code::{E0002, E0503, E0504, E0505, E0506, E0507, E0508, E0509, E1400};
+        use Code::{E0002, E0500, E0503, E0504, E0505, E0506, E0507, E0508, E0509, E1400};
         let status = match Code::parse(&refusal.code) {
-            Some(E0503 | E0504 | E0505 | E0506 | E0507 | E0508 | E0509 | E1400) => StatusCode::UNAUTHORIZED,
+            Some(E0500 | E0503 | E0504 | E0505 | E0506 | E0507 | E0508 | E0509 | E1400) => StatusCode::UNAUTHORIZED,
             Some(E0002) => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::BAD_REQUEST,
         };

@@ -1,16 +1,16 @@
-//! Who is calling, by the rules of Hadoop's simple authentication, which believes what the caller says.
+//! Who is calling, where the gate has authenticated nobody: Hadoop's simple authentication believes what the caller says.
 
 use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderValue};
 use howdah_common::code::Code;
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
 
 use super::call::Params;
 use super::failure::Failure;
-use super::proxy_users;
+use crate::access::{self, proxy_users};
 
 const ANONYMOUS_ALLOWED: &str = "oozie.authentication.simple.anonymous.allowed";
 const COOKIE_LIFETIME: Duration = Duration::from_secs(36_000);
@@ -21,6 +21,8 @@ pub enum Identity {
     Named(String),
     /// By the cookie from an earlier call.
     Remembered(String),
+    /// By the gate, which has dealt with `doAs` too.
+    Proven(String),
 }
 
 impl Identity {
@@ -44,10 +46,12 @@ impl Identity {
     /// The user that the call is made for, which is empty for an anonymous caller.
     pub async fn acting_user(&self, params: &Params, peer: IpAddr, settings: &Settings) -> Result<String, Failure> {
         match (self, params.filled("doAs")) {
+            (Self::Proven(user), _) => Ok(user.clone()),
             (Self::Anonymous, None) => Ok(String::new()),
             (Self::Anonymous, Some(_)) => Err(Failure::new(Code::E1603, "`doAs` needs a caller; add `user.name`")),
             (Self::Named(caller) | Self::Remembered(caller), Some(other)) if other != caller => {
-                proxy_users::check(&settings.site, caller, peer, other).await.map(|()| other.to_owned())
+                let checked = proxy_users::check(&settings.site, caller, peer, other).await;
+                checked.map(|()| other.to_owned()).map_err(|cause| Failure::new(Code::E1400, cause))
             }
             (Self::Named(caller) | Self::Remembered(caller), _) => Ok(caller.clone()),
         }
@@ -66,9 +70,7 @@ impl Identity {
 }
 
 fn user_in_cookie(headers: &HeaderMap) -> Option<String> {
-    let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let token = lines.flat_map(|line| line.split(';')).find_map(|cookie| cookie.trim().strip_prefix("hadoop.auth="))?;
-    let fields = Params::parse(token.trim_matches('"'));
+    let fields = Params::parse(access::cookie::sent(headers)?);
     let expiry = Timestamp::from_millis(fields.get("e")?.parse().ok()?);
     fields.get("u").filter(|user| !user.is_empty() && expiry > SystemTime::now().into()).map(str::to_owned)
 }

@@ -1,5 +1,5 @@
-//! The `Jobs` service, which gRPC and REST both call. Any master answers: changes go to the leader, and reads come
-//! from the local store once that has caught up.
+//! The `Jobs` service, which gRPC and REST both call through the guard. Any master answers: changes go to the leader,
+//! and reads come from the local store once that has caught up.
 
 mod cluster;
 mod delegation;
@@ -16,11 +16,12 @@ use std::sync::Arc;
 use howdah_common::code::Code;
 use howdah_common::settings::Settings;
 use howdah_common::workflow::Definition;
-use howdah_engine::views::{Reading, ViewError};
+use howdah_engine::views::{Reading, ViewError, Viewer};
 use howdah_engine::{Rejection, RejectionKind, Reply};
 use howdah_filesystems::FileSystems;
 use howdah_proto::api::{self, Refusal, jobs_server::Jobs};
 use howdah_proto::model::Event;
+use howdah_proto::relay::{Audited, AuditedReply, relay_server::Relay};
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status};
 
@@ -41,6 +42,7 @@ pub struct Service {
     archive: Archive,
     settings: Arc<Settings>,
     files: FileSystems,
+    viewer: Option<Arc<Viewer>>,
 }
 
 impl Service {
@@ -54,11 +56,26 @@ impl Service {
     ) -> Self {
         let router = Arc::new(Router::new(&consensus, &leader));
         let settings = Arc::new(options.settings.clone());
-        Self { id: options.id, consensus, leader, router, links, archive, settings, files }
+        Self { id: options.id, consensus, leader, router, links, archive, settings, files, viewer: None }
+    }
+
+    /// Its lists then hold only the jobs that the viewer may see.
+    pub fn seen_by(&self, viewer: Option<Arc<Viewer>>) -> Self {
+        Self { viewer, ..self.clone() }
+    }
+
+    /// Whether the viewer may. `None` if there is no such job.
+    pub async fn may_use(&self, job: String) -> Result<Option<bool>, Status> {
+        self.read(move |records| Ok(records.may_use(&job)?)).await
+    }
+
+    /// Has the leader commit what this master has authorised.
+    pub async fn carry(&self, change: Audited) -> Result<AuditedReply, Status> {
+        Relay::carry(self, Request::new(change)).await.map(Response::into_inner)
     }
 
     /// Reads after every write that any master has acknowledged.
-    async fn read<T: Send + 'static>(
+    pub async fn read<T: Send + 'static>(
         &self,
         view: impl FnOnce(Reading) -> Result<T, ViewError> + Send + 'static,
     ) -> Result<T, Status> {
@@ -70,9 +87,10 @@ impl Service {
         &self,
         view: impl FnOnce(Reading) -> Result<T, ViewError> + Send + 'static,
     ) -> Result<T, Status> {
-        let (store, settings) = (self.consensus.store().clone(), self.settings.clone());
+        let (store, settings, viewer) = (self.consensus.store().clone(), self.settings.clone(), self.viewer.clone());
         let read = tokio::task::spawn_blocking(move || {
-            view(Reading::new(&store.read().map_err(|error| ViewError::Storage(error.into()))?, &settings, now()))
+            let records = store.read().map_err(|error| ViewError::Storage(error.into()))?;
+            view(Reading::new(&records, &settings, now()).seen_by(viewer.as_deref()))
         });
         match read.await.map_err(unavailable)? {
             Ok(value) => Ok(value),
@@ -82,7 +100,13 @@ impl Service {
     }
 }
 
-fn unavailable(cause: impl ToString) -> Status {
+/// The workflow that runs the one action.
+pub async fn expand_action(request: api::SubmitActionRequest) -> Result<api::SubmitRequest, Status> {
+    let expanded = tokio::task::spawn_blocking(move || single_action::expand(request)).await.map_err(unavailable)?;
+    expanded.map_err(|problems| refused(problems.into()))
+}
+
+pub fn unavailable(cause: impl ToString) -> Status {
     Refusal::new(Code::E0603.as_str(), cause.to_string()).into_status(tonic::Code::Unavailable)
 }
 
@@ -105,6 +129,16 @@ fn refused(rejection: Rejection) -> Status {
 }
 
 #[tonic::async_trait]
+impl Relay for Service {
+    async fn carry(&self, request: Request<Audited>) -> Result<Response<AuditedReply>, Status> {
+        match self.router.send(request.map(|change| howdah_engine::Request::Audited(change.into()))).await? {
+            Reply::Audited(reply) => Ok(Response::new(*reply)),
+            _ => Err(misanswered()),
+        }
+    }
+}
+
+#[tonic::async_trait]
 impl Jobs for Service {
     type ReadEventsStream = BoxStream<Event>;
     type ReadLogStream = BoxStream<api::LogText>;
@@ -121,9 +155,7 @@ impl Jobs for Service {
         &self,
         request: Request<api::SubmitActionRequest>,
     ) -> Result<Response<api::SubmitReply>, Status> {
-        let expand = move || single_action::expand(request.into_inner());
-        let expanded = tokio::task::spawn_blocking(expand).await.map_err(unavailable)?;
-        self.submit(Request::new(expanded.map_err(|problems| refused(problems.into()))?)).await
+        self.submit(Request::new(expand_action(request.into_inner()).await?)).await
     }
 
     async fn control(&self, request: Request<api::ControlRequest>) -> Result<Response<api::ControlReply>, Status> {

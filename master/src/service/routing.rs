@@ -5,6 +5,7 @@ use std::time::Duration;
 use howdah_engine::{Reply, Request};
 use howdah_proto::MAX_MESSAGE_BYTES;
 use howdah_proto::api::jobs_client::JobsClient;
+use howdah_proto::relay::relay_client::RelayClient;
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 use tonic::Status;
@@ -70,7 +71,8 @@ impl Router {
 
     /// `None` if the leader gave no verdict.
     async fn forward(&self, leader: u64, request: Request) -> Option<Result<Reply, Status>> {
-        let mut client = JobsClient::new(self.consensus.channel(leader)?).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let channel = self.consensus.channel(leader)?;
+        let mut client = JobsClient::new(channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
         let answer = match request {
             Request::Submit(body) => client.submit(marked(body)).await.map(|reply| Reply::Submit(reply.into_inner())),
             Request::Administer(body) => {
@@ -78,6 +80,10 @@ impl Router {
             }
             Request::Control(body) => {
                 client.control(marked(body)).await.map(|reply| Reply::Control(reply.into_inner()))
+            }
+            Request::Audited(body) => {
+                let mut client = RelayClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
+                client.carry(marked(*body)).await.map(|reply| Reply::Audited(reply.into_inner().into()))
             }
         };
         match answer {

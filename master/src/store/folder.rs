@@ -142,6 +142,9 @@ impl Folder {
 
 fn lock(folder: &Path) -> io::Result<File> {
     fs::create_dir_all(folder)?;
+    if let Err(error) = howdah_filesystems::disk::make_private(folder, 0o700) {
+        tracing::warn!("other users may be able to read the jobs in {}: {error}", folder.display());
+    }
     let file = File::options().create(true).append(true).open(folder.join("lock"))?;
     let deadline = Instant::now() + LOCK_WAIT;
     loop {

@@ -8,6 +8,7 @@ pub mod needs;
 mod operator;
 mod process;
 mod scratch;
+pub mod secured;
 mod servers;
 
 use std::time::{Duration, Instant};

@@ -31,6 +31,10 @@ impl Process {
         Self { child: command.process_group(0).spawn().unwrap(), title, stdout, stderr }
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Signals its whole process group, as a terminal does.
     pub fn signal(&self, signal: Signal) {
         send_signal(-(self.child.id() as i32), signal);

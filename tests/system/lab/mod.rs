@@ -5,5 +5,6 @@ mod application;
 mod examples;
 mod failures;
 mod file_systems;
+mod kerberos;
 mod kills;
 mod ssh;

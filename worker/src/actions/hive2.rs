@@ -28,6 +28,9 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<(), F
     let mut arguments = Vec::from(fixed.map(str::to_owned));
     arguments.extend(script::hive_variables(&job)?);
     arguments.extend(script::arguments(&job, "Beeline", &FORBIDDEN)?);
+    if context.has_tokens && !context.assignment.credentials.is_empty() {
+        arguments.extend(["-a", "delegationToken"].map(str::to_owned));
+    }
     // As in Oozie, no other setting reaches the server.
     let tags = job.configuration.iter().filter(|(name, _)| *name == "mapreduce.job.tags");
     for (name, value) in tags.chain(script::oozie_settings(&job, "oozie.hive2")) {

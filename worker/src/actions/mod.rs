@@ -22,7 +22,10 @@ use std::{path::Path, str::FromStr, sync::Arc};
 
 use howdah_common::{configuration::Configuration, xml::Element};
 use howdah_filesystems::{FileSystem, FileSystems, Status, Uri};
-use howdah_proto::{ASSIGNMENT_VERSION, worker::Assignment};
+use howdah_proto::{
+    ASSIGNMENT_VERSION,
+    worker::{Assignment, Outcome, outcome::Ending},
+};
 
 use crate::{failure::Failure, launcher::output::Output, layout::Layout};
 
@@ -35,9 +38,13 @@ pub(crate) struct Context<'a> {
     pub site: &'a Configuration,
     pub file_systems: &'a FileSystems,
     pub layout: &'a Layout,
-    /// Does not exist until an action that needs it makes it.
+    /// May not exist until an action that needs it makes it.
     pub work_folder: &'a Path,
     pub output: &'a Output<'a>,
+    /// Set if this process runs under the account of the job's user.
+    pub own_uid: Option<u32>,
+    /// Whether this process's environment names a file of the user's delegation tokens.
+    pub has_tokens: bool,
 }
 
 #[derive(Default)]
@@ -52,6 +59,12 @@ pub(crate) struct Success {
 impl Success {
     fn capturing(captured_output: Option<String>) -> Self {
         Self { captured_output, ..Self::default() }
+    }
+}
+
+impl From<Success> for Outcome {
+    fn from(Success { captured_output, counters, stats }: Success) -> Self {
+        Self { ending: Ending::Succeeded.into(), captured_output, counters, stats, ..Self::default() }
     }
 }
 

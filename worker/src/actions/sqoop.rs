@@ -66,7 +66,7 @@ async fn fetch_counters(job: &Job<'_>) -> Result<(), Box<dyn std::error::Error>>
     let command = helper::command(context.layout, context.site, "howdah.Counters", Some(&site_files))?;
     let mut command = command.ok_or("`hadoop` is not on this worker")?;
     command.arg("MAP_REDUCE").args(ids).current_dir(job.folder());
-    command.env(hadoop::user_variable(job.cluster()), &context.assignment.user);
+    command.env(hadoop::user_variable(job.cluster(), job.context.own_uid.is_some()), &context.assignment.user);
     let output = tokio::time::timeout(COUNTERS_LIMIT, command.output()).await??;
     if output.status.success() { Ok(()) } else { Err(helper::last_words(&output.stderr).into()) }
 }

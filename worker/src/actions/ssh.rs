@@ -1,6 +1,6 @@
 //! The `ssh` action: runs a command on another machine, over one connection that lasts as long as the command.
 
-use howdah_common::xml::Element;
+use howdah_common::{hosts, xml::Element};
 use howdah_proto::worker::outcome::Ending;
 
 use super::{Context, Success};
@@ -47,6 +47,9 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<Succe
 
 fn destination(context: &Context<'_>, host: &str) -> Result<String, Failure> {
     let own = &context.assignment.user;
+    // `ssh` also takes `ssh://user@host/`, where an `@` further on would not start the host.
+    let machine = if own.contains(':') || host.contains("://") { "" } else { host.rsplit('@').next().unwrap_or(host) };
+    hosts::check(context.site, hosts::SSH, machine).map_err(|cause| Failure::error("HW007", cause))?;
     match host.split_once('@') {
         None => Ok(format!("{own}@{host}")),
         Some((user, _))

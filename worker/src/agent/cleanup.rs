@@ -95,9 +95,10 @@ fn remove_folder(folder: &Path) {
     warn_unless_gone(folder, fs::remove_dir_all(folder).or_else(|_| unprotect(folder).and(fs::remove_dir_all(folder))));
 }
 
-/// An action may leave folders that are read-only, as some build tools do.
+/// An action may leave folders that are read-only, as some build tools do. Root needs no such help, and a user could
+/// swap a folder for a link under it.
 fn unprotect(path: &Path) -> io::Result<()> {
-    if fs::symlink_metadata(path)?.is_dir() {
+    if fs::symlink_metadata(path)?.is_dir() && !nix::unistd::geteuid().is_root() {
         fs::set_permissions(path, Permissions::from_mode(0o700))?;
         entries(path).try_for_each(|entry| unprotect(&entry))?;
     }

@@ -17,15 +17,16 @@ mod session;
 mod settling;
 
 use std::{
-    fs::{self, DirBuilder, File, TryLockError},
+    fs::{self, DirBuilder, File, Permissions, TryLockError},
     io,
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use howdah_common::configuration::Configuration;
+use howdah_filesystems::disk;
 use tokio::{
     sync::{Notify, Semaphore, watch},
     task::JoinSet,
@@ -36,7 +37,12 @@ use self::{
     archiving::Unarchived, attempts::Attempts, journal::Journal, launchers::Launchers, masters::Masters,
     profile::Profile,
 };
-use crate::{Dial, hadoop::files::JavaFiles, layout::Layout};
+use crate::{
+    Dial,
+    hadoop::files::JavaFiles,
+    launcher::{account, limits::Limits},
+    layout::Layout,
+};
 
 /// Bounds the launchers of `fs` actions, and apart from them those of `email` actions, which take no slot.
 const MAX_UNSLOTTED_ATTEMPTS: usize = 32;
@@ -107,9 +113,15 @@ impl Worker {
             return Err(StartError::NoMasters);
         }
         let profile = Profile::read(&options.site)?;
+        let is_shared = account::runs_as_submitter(&options.site);
+        if is_shared && !nix::unistd::geteuid().is_root() {
+            return Err(StartError::Setting("only root can run actions as their submitters; see --run-as".to_owned()));
+        }
+        Limits::read(&options.site).map_err(|failure| StartError::Setting(failure.message))?;
         let unusable = |cause| StartError::Data { path: options.data.clone(), cause };
-        let layout = create_folders(&options.data).map_err(unusable)?;
+        let layout = create_folders(&options.data, is_shared).map_err(unusable)?;
         let lock = File::create(layout.lock()).map_err(unusable)?;
+        lock.set_permissions(Permissions::from_mode(0o600)).map_err(unusable)?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => StartError::InUse(options.data.clone()),
             TryLockError::Error(cause) => unusable(cause),
@@ -188,12 +200,21 @@ impl Agent {
     }
 }
 
-fn create_folders(data: &Path) -> io::Result<Layout> {
+/// Configurations and output hold secrets. With `is_shared`, users may pass through to their own folders, and list nothing.
+fn create_folders(data: &Path, is_shared: bool) -> io::Result<Layout> {
     fs::create_dir_all(data)?;
-    let layout = Layout(data.canonicalize()?);
-    for folder in [layout.launchers(), layout.work_folders(), layout.outputs(), layout.cache()] {
-        // Configurations and output hold secrets.
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let (layout, passable) = (Layout(data.canonicalize()?), if is_shared { 0o711 } else { 0o700 });
+    if let Err(error) = disk::make_private(layout.root(), passable) {
+        tracing::warn!("other users may be able to list {}: {error}", data.display());
+    }
+    let private = [layout.launchers(), layout.outputs()].map(|folder| (folder, 0o700));
+    for (folder, mode) in private.into_iter().chain([layout.work_folders(), layout.cache()].map(|it| (it, passable))) {
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        // What actions left while they ran under the worker's account was private only by the folder around it.
+        for (leftover, metadata) in disk::entries(&folder).filter(|(_, it)| mode != 0o700 && !it.is_symlink()) {
+            fs::set_permissions(leftover, Permissions::from_mode(metadata.permissions().mode() & 0o700))?;
+        }
+        fs::set_permissions(folder, Permissions::from_mode(mode))?;
     }
     Ok(layout)
 }

@@ -1,21 +1,32 @@
 //! Ends the YARN applications of an attempt that did not succeed, before anything can follow it.
 
-use std::time::{Duration, Instant};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use howdah_proto::worker::{Outcome, outcome::Ending};
 
+use nix::unistd::User;
+
 use super::Agent;
-use crate::{failure::LOST, hadoop::yarn::Claim, layout::Key, program::children};
+use crate::{
+    failure::LOST,
+    hadoop::yarn::Claim,
+    launcher::{limits::EXCEEDED, supervision},
+    layout::Key,
+    program::children,
+};
 
 /// Long enough for a resource manager to restart.
 const PATIENCE: Duration = Duration::from_secs(300);
 const PAUSE: Duration = Duration::from_secs(10);
 
 pub(super) async fn settle(agent: &Agent, attempt_id: &str, mut outcome: Outcome) -> Outcome {
-    let (layout, site) = (&agent.layout, &agent.site);
-    let work_folder = layout.work_folder(&Key::of(attempt_id));
+    let work_folder = agent.layout.work_folder(&Key::of(attempt_id));
     outcome.child_ids = children::ids(&work_folder);
-    let was_cut_short = outcome.ending() == Ending::Killed || outcome.error_code == LOST;
+    let was_cut_short = outcome.ending() == Ending::Killed || [LOST, EXCEEDED].contains(&&*outcome.error_code);
     // The next attempt finds tagged ones by itself, but a script's `spark-submit` has no tag.
     let has_some = !outcome.child_ids.is_empty();
     let may_have_left =
@@ -23,7 +34,7 @@ pub(super) async fn settle(agent: &Agent, attempt_id: &str, mut outcome: Outcome
     let Some(claim) = Claim::read(&work_folder).filter(may_have_left) else { return outcome };
     let start = Instant::now();
     loop {
-        match claim.kill(&claim.attempt_tag, layout, site, &work_folder).await {
+        match kill(agent, attempt_id, &claim, &work_folder).await {
             Ok(killed) => {
                 killed.iter().for_each(|id| tracing::info!(attempt = attempt_id, "killed {id}"));
                 return outcome;
@@ -37,4 +48,17 @@ pub(super) async fn settle(agent: &Agent, attempt_id: &str, mut outcome: Outcome
             }
         }
     }
+}
+
+async fn kill(agent: &Agent, attempt_id: &str, claim: &Claim, work_folder: &Path) -> Result<Vec<String>, String> {
+    let (layout, site) = (&agent.layout, &agent.site);
+    let owner = work_folder.metadata().map_err(|error| error.to_string())?.uid();
+    // By the folder, since the attempt may date from before the worker's settings were changed.
+    let is_anothers = owner != nix::unistd::geteuid().as_raw();
+    let user = match is_anothers {
+        true => User::from_uid(owner.into()).ok().flatten().ok_or("its user has no account any more")?.name,
+        false if supervision::is_needed(site) => claim.user.clone(),
+        false => return claim.kill(&claim.attempt_tag, layout, site, work_folder).await,
+    };
+    claim.kill_with_own_rights((attempt_id, &user), (layout, site, &agent.java_files.clusters), work_folder).await
 }

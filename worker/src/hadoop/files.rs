@@ -33,7 +33,7 @@ const IDLE_LIMIT: Duration = Duration::from_secs(300);
 pub(crate) struct JavaFiles {
     layout: Layout,
     site: Configuration,
-    clusters: Clusters,
+    pub clusters: Clusters,
     machines: Mutex<HashMap<Uri, Arc<tokio::sync::Mutex<Option<Machine>>>>>,
 }
 
@@ -63,7 +63,7 @@ impl JavaFiles {
     fn start(&self, root: &Uri) -> io::Result<Machine> {
         let folder = self.clusters.of(root.authority()).folder.as_deref().map(Path::new);
         let command = helper::command(&self.layout, &self.site, "howdah.Files", folder)?;
-        let log = tempfile::tempfile_in(self.layout.root())?;
+        let log = tempfile::tempfile()?;
         let mut command = command.ok_or(io::ErrorKind::NotFound)?;
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone()?).spawn()?;
         let (calls, answers) = process.stdin.take().zip(process.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;

@@ -2,12 +2,14 @@
 
 use std::{
     ffi::OsString,
-    fs, io,
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Stdio,
 };
 
-use howdah_common::configuration::Configuration;
+use howdah_common::{configuration::Configuration, settings::names};
 use tokio::process::Command;
 
 use crate::{layout::Layout, tools};
@@ -19,7 +21,10 @@ pub(crate) fn jar(layout: &Layout) -> io::Result<PathBuf> {
     let jar = layout.root().join(format!("helper-{:08x}.jar", crc32fast::hash(JAR)));
     if !fs::read(&jar).is_ok_and(|found| found == JAR) {
         let draft = layout.launchers().join(uuid::Uuid::new_v4().to_string());
-        fs::write(&draft, JAR).and_then(|()| fs::rename(&draft, &jar))?;
+        fs::write(&draft, JAR)?;
+        // Every user's actions need it.
+        fs::set_permissions(&draft, Permissions::from_mode(0o644))?;
+        fs::rename(&draft, &jar)?;
     }
     Ok(jar)
 }
@@ -41,6 +46,9 @@ pub(crate) fn command(
     let mut command = Command::new(hadoop);
     command.arg(class).env("HADOOP_CLASSPATH", extended("HADOOP_CLASSPATH", [jar(layout)?.into()], ":"));
     command.envs(site_files.into_iter().flat_map(|folder| [("HADOOP_CONF_DIR", folder), ("YARN_CONF_DIR", folder)]));
+    for (variable, setting) in [("HOWDAH_KEYTAB", names::KEYTAB), ("HOWDAH_PRINCIPAL", names::PRINCIPAL)] {
+        command.envs(site.get(setting).map(|value| (variable, value)));
+    }
     command.env("HADOOP_ROOT_LOGGER", "ERROR,console").stdin(Stdio::null()).kill_on_drop(true);
     Ok(Some(command))
 }

@@ -1,11 +1,16 @@
 //! An action's YARN applications: the tags that they carry, and how they are ended.
 
-use std::{fs, io, path::Path, time::Duration};
+use std::{ffi::OsStr, fs, io, path::Path, time::Duration};
 
-use howdah_common::{configuration::Configuration, names};
+use howdah_common::{
+    configuration::Configuration,
+    hadoop::{Clusters, Whitelist, authority},
+    names,
+};
 use howdah_proto::worker::Assignment;
 use md5::{Digest, Md5};
 use prost::Message;
+use tokio::process::Command;
 
 use super::helper;
 use crate::{
@@ -36,6 +41,11 @@ pub(crate) struct Claim {
     /// The action's type works through YARN. A script or a main class only may.
     #[prost(bool, tag = "6")]
     pub is_certain: bool,
+    /// As the action names them. Either may be empty.
+    #[prost(string, tag = "7")]
+    pub resource_manager: String,
+    #[prost(string, tag = "8")]
+    pub name_node: String,
 }
 
 /// The text that Oozie hashes: under a coordinator, it is the same for every workflow of a slot.
@@ -47,7 +57,11 @@ pub(crate) fn action_tag(assignment: &Assignment) -> String {
 }
 
 pub(crate) fn attempt_tag(assignment: &Assignment) -> String {
-    format!("howdah-{}", digest(&assignment.attempt_id))
+    tag_of(&assignment.attempt_id)
+}
+
+fn tag_of(attempt_id: &str) -> String {
+    format!("howdah-{}", digest(attempt_id))
 }
 
 /// Without leading zeros, as Java prints a big integer.
@@ -62,7 +76,7 @@ impl Claim {
 
     /// `None` if the attempt started nothing that could reach YARN.
     pub fn read(work_folder: &Path) -> Option<Self> {
-        frame::decode(&fs::read(Private::Claim.within(work_folder)).ok()?).map(|(claim, _)| claim)
+        frame::decode(&Private::Claim.read(work_folder)?).map(|(claim, _)| claim)
     }
 
     /// Ends the applications with this tag, and those that the attempt said it submitted. Gives the ids of those that
@@ -76,9 +90,37 @@ impl Claim {
     ) -> Result<Vec<String>, String> {
         let site_files = Private::SiteFiles.within(work_folder);
         let command = helper::command(layout, site, "howdah.Yarn", Some(&*site_files).filter(|folder| folder.exists()));
+        self.run(command, [(&self.user_variable, &self.user)], tag, work_folder).await
+    }
+
+    /// As [`Self::kill`], for an agent with more rights than the action had. The action could write anything into its
+    /// work folder, so the site files there are not used, and the claim's word on its user is not taken.
+    pub async fn kill_with_own_rights(
+        &self,
+        (attempt_id, user): (&str, &str),
+        (layout, site, clusters): (&Layout, &Configuration, &Clusters),
+        work_folder: &Path,
+    ) -> Result<Vec<String>, String> {
+        let manager = authority(&self.resource_manager);
+        if !manager.is_empty() {
+            Whitelist::ResourceManagers.check(site, manager)?;
+        }
+        let site_files = clusters.of([manager, &self.name_node]).folder.as_deref().map(Path::new);
+        let command = helper::command(layout, site, "howdah.Yarn", site_files);
+        let variables = [("HOWDAH_USER", user), ("HOWDAH_RESOURCE_MANAGER", manager)];
+        self.run(command, variables, &tag_of(attempt_id), work_folder).await
+    }
+
+    async fn run(
+        &self,
+        command: io::Result<Option<Command>>,
+        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+        tag: &str,
+        work_folder: &Path,
+    ) -> Result<Vec<String>, String> {
         let mut command = command.map_err(|error| error.to_string())?.ok_or("`hadoop` is not on this worker")?;
         command.args([tag, &self.start_ms.saturating_sub(MAX_CLOCK_SKEW_MS).to_string()]);
-        command.args(children::submitted(work_folder)).env(&self.user_variable, &self.user);
+        command.args(children::submitted(work_folder)).envs(variables);
         let output = tokio::time::timeout(KILL_LIMIT, command.output()).await;
         let output = output.map_err(|_| "the resource manager did not answer")?.map_err(|error| error.to_string())?;
         let said = String::from_utf8_lossy(&output.stdout);

@@ -1,9 +1,14 @@
 //! The launcher: a detached process that runs attempts for an agent, one at a time, and outlives that agent.
 //!
 //! It is reused, so that a step does not pay for its start. When its agent goes, it finishes the attempt in hand,
-//! records the outcome in its locked file and exits.
+//! records the outcome in its locked file and exits. Where an action must not have the worker's rights, the launcher
+//! leaves it to a runner, and supervises that.
 
+pub(crate) mod account;
+pub(crate) mod limits;
 pub(crate) mod output;
+mod runner;
+pub(crate) mod supervision;
 
 use std::{
     fs::File,
@@ -31,9 +36,9 @@ use tokio::{
     signal::unix::{Signal, SignalKind, signal},
 };
 
-use self::output::Output;
+use self::{limits::Limits, output::Output};
 use crate::{
-    actions::{self, Context, Success},
+    actions::{self, Context},
     failure::Failure,
     frame,
     hadoop::files::JavaFiles,
@@ -58,7 +63,10 @@ const FULL_DISK_PAUSE: Duration = Duration::from_millis(500);
 /// Runs this process as a launcher. Call it before anything else, and outside any async runtime.
 pub fn main() -> ExitCode {
     let served = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
-        let served = runtime.block_on(serve());
+        let served = match std::env::args_os().nth(3).is_some_and(|role| role == runner::ARGUMENT) {
+            true => layout().and_then(|layout| runtime.block_on(runner::serve(layout))),
+            false => runtime.block_on(serve()),
+        };
         // A thread may be stuck in a hung file system, and the lock is held until the process ends.
         runtime.shutdown_background();
         served
@@ -70,6 +78,13 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn layout() -> io::Result<Layout> {
+    std::env::args_os()
+        .nth(2)
+        .map(|data| Layout(data.into()))
+        .ok_or_else(|| io::Error::other("no data folder was given"))
 }
 
 async fn serve() -> io::Result<()> {
@@ -108,6 +123,7 @@ struct Launcher {
     file: File,
     site: Configuration,
     file_systems: FileSystems,
+    limits: Limits,
     kill: Signal,
 }
 
@@ -116,8 +132,7 @@ impl Launcher {
         if setup.version != VERSION {
             return Err(io::Error::other("the executable was replaced by another version; restart the worker"));
         }
-        let data = std::env::args_os().nth(2).ok_or_else(|| io::Error::other("no data folder was given"))?;
-        let layout = Layout(data.into());
+        let layout = layout()?;
         // Leaves the agent's terminal and process group, so that what stops the agent does not stop an action.
         setsid()?;
         // Started through `/proc/self/exe`, it would show in `top` as "exe".
@@ -130,7 +145,8 @@ impl Launcher {
         let site = setup.site.into_iter().map(|property| (property.name, property.value)).collect();
         let java = JavaFiles::new(layout.clone(), &site).map_err(io::Error::other)?;
         let file_systems = FileSystems::load(&site, Arc::new(java)).map_err(io::Error::other)?;
-        Ok(Self { layout, file, site, file_systems, kill })
+        let limits = Limits::read(&site).map_err(|failure| io::Error::other(failure.message))?;
+        Ok(Self { layout, file, site, file_systems, limits, kill })
     }
 
     fn leave(&self, record: &Record) -> io::Result<()> {
@@ -154,26 +170,32 @@ impl Launcher {
             layout: &self.layout,
             work_folder: &work_folder,
             output: &output,
+            own_uid: None,
+            has_tokens: false,
         };
-        let mut action = pin!(actions::run(&context));
-        let result = tokio::select! {
-            biased;
-            _ = self.kill.recv() => {
-                let processes = Processes { work_folder: work_folder.clone(), session: Some(Pid::this()) };
-                if processes.terminate() {
-                    // The action is still driven, so that what it prints while it cleans up is kept.
-                    let _ = tokio::time::timeout(KILL_GRACE, &mut action).await;
-                }
-                processes.kill();
-                Err(Failure::killed())
+        let processes = Processes { work_folder: work_folder.clone(), session: Some(Pid::this()) };
+        let mut action = pin!(async {
+            match supervision::is_needed(context.site) {
+                true => supervision::run(&context, &processes).await,
+                false => actions::run(&context).await,
             }
-            result = &mut action => result,
+        });
+        let (result, is_cut_short) = tokio::select! {
+            biased;
+            _ = self.kill.recv() => (Err(Failure::killed()), true),
+            result = &mut action => (result, false),
+            failure = self.limits.exceeded(&processes) => (Err(failure), true),
         };
+        if is_cut_short {
+            if processes.terminate() {
+                // The action is still driven, so that what it prints while it cleans up is kept.
+                let _ = tokio::time::timeout(KILL_GRACE, &mut action).await;
+            }
+            processes.kill();
+        }
         let was_full = output.note_loss().is_some_and(|fault| disk::is_full(&fault));
         let outcome = match result {
-            Ok(Success { captured_output, counters, stats }) => {
-                Outcome { ending: Ending::Succeeded.into(), captured_output, counters, stats, ..Outcome::default() }
-            }
+            Ok(success) => success.into(),
             Err(mut failure) => {
                 // A program's own account of a full disk is seldom more than its exit code.
                 if failure.ending != Ending::Killed && (was_full || self.disk_is_full()) {

@@ -4,12 +4,13 @@ use std::{
     cell::RefCell,
     fs::File,
     io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
+    os::unix::{fs::OpenOptionsExt, net::UnixStream},
 };
 
 use howdah_proto::model::OutputStream;
 use nix::fcntl::OFlag;
 
+use super::runner::Progress;
 use crate::{
     layout::{Key, Layout},
     protocol::CHILDREN_MARK,
@@ -20,6 +21,8 @@ const MAX_TAIL_BYTES: usize = 4096;
 pub(crate) struct Output<'a> {
     layout: &'a Layout,
     key: &'a Key,
+    /// A runner sends everything to its launcher, and writes no file.
+    launcher: Option<&'a UnixStream>,
     state: RefCell<State>,
 }
 
@@ -34,7 +37,11 @@ struct State {
 
 impl<'a> Output<'a> {
     pub fn new(layout: &'a Layout, key: &'a Key) -> Self {
-        Self { layout, key, state: RefCell::default() }
+        Self { layout, key, launcher: None, state: RefCell::default() }
+    }
+
+    pub fn relayed(layout: &'a Layout, key: &'a Key, launcher: &'a UnixStream) -> Self {
+        Self { launcher: Some(launcher), ..Self::new(layout, key) }
     }
 
     /// Never fails: a log that cannot be written is no reason to stop the work.
@@ -47,6 +54,12 @@ impl<'a> Output<'a> {
         } else {
             &mut state.stdout
         };
+        if let Some(launcher) = self.launcher {
+            let [stdout, stderr] =
+                [false, true].map(|it| (it == (stream == OutputStream::Stderr)).then(|| bytes.to_vec()));
+            // If the launcher has died, the agent is about to kill this process.
+            return drop(Progress { stdout, stderr, ..Progress::default() }.send(launcher));
+        }
         if let Err(error) = append(file, || File::create(self.layout.output(self.key, stream)), bytes) {
             state.fault = Some(error);
         }
@@ -55,7 +68,10 @@ impl<'a> Output<'a> {
 
     /// Tells the agent that the attempt has started another Hadoop job.
     pub fn announce_children(&self) {
-        self.signal(&mut self.state.borrow_mut(), CHILDREN_MARK);
+        match self.launcher {
+            Some(launcher) => drop(Progress { has_new_children: true, ..Progress::default() }.send(launcher)),
+            None => self.signal(&mut self.state.borrow_mut(), CHILDREN_MARK),
+        }
     }
 
     fn signal(&self, state: &mut State, mark: &str) {

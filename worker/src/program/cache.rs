@@ -6,12 +6,13 @@
 use std::{
     fs::{self, File, Permissions},
     io,
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
 use howdah_filesystems::{FileSystem, Status, disk};
+use nix::fcntl::OFlag;
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -38,7 +39,7 @@ pub(super) async fn fetch(
         files.download(&source.uri, destination).await.map_err(Failure::fetching)?;
         return fs::set_permissions(destination, Permissions::from_mode(0o755)).map_err(local);
     }
-    let folder = context.layout.cache();
+    let folder = context.own_uid.map_or_else(|| context.layout.cache(), |uid| context.layout.cache_of(uid));
     let entry = folder.join(key(&context.assignment.user, source));
     let _lock = lock(entry.with_extension(LOCK)).await.map_err(local)?;
     if !entry.exists() {
@@ -88,13 +89,17 @@ fn hand_out(entry: &Path, destination: &Path, may_share: bool) -> io::Result<()>
 }
 
 /// Removes the longest unused entries until the rest are within a size and an age, and gives their size. It spares
-/// those that a launcher holds, and those that are linked into a work folder.
+/// those that a launcher holds, and those that are linked into a work folder. Users' own folders in it count too.
 pub(crate) fn trim(folder: &Path, limits: (u64, Duration)) -> u64 {
-    let files = || disk::entries(folder).filter(|(file, _)| file.extension().is_none_or(|kind| kind == DRAFT));
+    let of_users = || disk::entries(folder).filter(|(_, it)| it.is_dir()).flat_map(|(user, _)| disk::entries(&user));
+    let is_entry = |file: &Path, it: &fs::Metadata| it.is_file() && file.extension().is_none_or(|kind| kind == DRAFT);
+    let files = || disk::entries(folder).chain(of_users()).filter(move |(file, metadata)| is_entry(file, metadata));
     disk::trim(files, limits, |file, metadata| {
-        let lock = file.with_extension(LOCK);
-        let take = || File::create(&lock).ok().filter(|lock| lock.try_lock().is_ok());
-        metadata.nlink() == 1 && take().is_some_and(|_held| fs::remove_file(file).and(fs::remove_file(&lock)).is_ok())
+        // It is neither made nor followed: this may be root, in a user's folder.
+        let (lock, flags) = (file.with_extension(LOCK), (OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK).bits());
+        let opened = File::options().read(true).custom_flags(flags).open(&lock).ok();
+        let is_free = metadata.nlink() == 1 && opened.as_ref().is_none_or(|lock| lock.try_lock().is_ok());
+        is_free && fs::remove_file(file).inspect(|()| _ = fs::remove_file(&lock)).is_ok()
     })
 }
 

@@ -1,7 +1,7 @@
 //! The Hadoop jobs that a program says it started. They are kept in a file, which the agent reads too.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, Write},
     path::Path,
 };
@@ -35,8 +35,13 @@ pub(super) fn record(work_folder: &Path, id: &str) -> io::Result<()> {
 }
 
 fn recorded(work_folder: &Path) -> Vec<String> {
-    let text = fs::read_to_string(Private::Children.within(work_folder)).unwrap_or_default();
-    text.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')).map(str::to_owned).collect()
+    let bytes = Private::Children.read(work_folder).unwrap_or_default();
+    let is_id = |line: &&str| {
+        let numbers = line.strip_prefix("job_").or(line.strip_prefix("application_"));
+        numbers.is_some_and(|numbers| numbers.bytes().all(|next| next.is_ascii_digit() || b"_-".contains(&next)))
+    };
+    let text = String::from_utf8_lossy(&bytes);
+    text.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')).filter(is_id).map(str::to_owned).collect()
 }
 
 pub(crate) fn submitted(work_folder: &Path) -> Vec<String> {

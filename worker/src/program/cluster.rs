@@ -12,7 +12,7 @@ use howdah_proto::worker::outcome::Ending;
 use super::Job;
 use crate::{
     failure::Failure,
-    hadoop::{self, distribution, folder, yarn},
+    hadoop::{self, distribution, folder, tokens, yarn},
     layout::Private,
     tools,
 };
@@ -27,7 +27,7 @@ const ALWAYS_PASSED: [&str; 6] = [
     "yarn.resourcemanager.address",
 ];
 /// A resource manager of this name stands for none: MapReduce runs within its client.
-const LOCAL: &str = "local";
+pub(crate) const LOCAL: &str = "local";
 
 /// What a program has to do with Hadoop.
 #[derive(Default)]
@@ -42,11 +42,11 @@ pub(crate) enum Hadoop {
     Fully,
 }
 
-pub(super) fn resource_manager(action: &Element) -> Option<String> {
+pub(crate) fn resource_manager(action: &Element) -> Option<String> {
     action.child_text("resource-manager").or_else(|| action.child_text("job-tracker"))
 }
 
-pub(super) fn check_allowed(site: &Configuration, action: &Element) -> Result<(), Failure> {
+pub(crate) fn check_allowed(site: &Configuration, action: &Element) -> Result<(), Failure> {
     let name_node = action.child_text("name-node").filter(|address| !address.starts_with("file:"));
     for (list, address) in [(Whitelist::ResourceManagers, resource_manager(action)), (Whitelist::NameNodes, name_node)]
     {
@@ -73,7 +73,7 @@ impl Job<'_> {
     /// Gives the program's variables.
     pub async fn join_cluster(&self, hadoop: &Hadoop) -> Result<Vec<(String, OsString)>, Failure> {
         let cluster = self.cluster();
-        let user_variable = hadoop::user_variable(cluster);
+        let user_variable = hadoop::user_variable(cluster, self.context.own_uid.is_some());
         let mut variables = vec![(user_variable.to_owned(), self.context.assignment.user.clone().into())];
         let mut settings = match hadoop {
             Hadoop::Nothing => return Ok(Vec::new()),
@@ -87,7 +87,12 @@ impl Job<'_> {
             // Hadoop's default would run the job on this machine, and say nothing of it.
             settings.set_default("mapreduce.framework.name", "yarn");
         }
-        settings.extend(ALWAYS_PASSED.iter().filter_map(|name| Some((*name, self.configuration.get(name)?))));
+        settings.extend(
+            ALWAYS_PASSED
+                .iter()
+                .chain(&tokens::KEEPING)
+                .filter_map(|name| Some((*name, self.configuration.get(name)?))),
+        );
         let manager = settings.remove("yarn.resourcemanager.address").filter(|address| !address.is_empty());
         let is_local = manager.as_deref() == Some(LOCAL);
         settings.extend(match manager {
@@ -122,6 +127,8 @@ impl Job<'_> {
             user: assignment.user.clone(),
             start_ms: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64,
             is_certain,
+            resource_manager: resource_manager(self.action).unwrap_or_default(),
+            name_node: self.action.child_text("name-node").unwrap_or_default(),
         };
         if assignment.earlier_attempts > 0 || assignment.is_rerun {
             // Before `prepare`, or a job of the last attempt could write into the folder that was just emptied.

@@ -12,7 +12,11 @@ use howdah_proto::{
 };
 
 use super::{cluster::resource_manager, defaults};
-use crate::{actions::Context, failure::Failure, hadoop::yarn};
+use crate::{
+    actions::Context,
+    failure::Failure,
+    hadoop::{tokens, yarn},
+};
 
 /// Hadoop's older names for the launcher's environment, which count where Oozie's own is unset.
 const LEGACY_ENVIRONMENTS: [&str; 3] = ["yarn.app.mapreduce.am.env", "mapreduce.map.env", "mapred.child.env"];
@@ -43,6 +47,7 @@ pub(super) fn complete(context: &Context<'_>, action: &Element) -> Result<Config
         let theirs = configuration.get(name).map(|tags| format!(",{tags}")).unwrap_or_default();
         configuration.set(name, format!("{ours}{theirs}"));
     }
+    configuration.extend(tokens::KEEPING.into_iter().filter(|_| context.has_tokens).map(|name| (name, "false")));
     configuration.extend(action.child_text("name-node").map(|address| ("fs.default.name", address)));
     configuration.extend(manager.map(|address| ("yarn.resourcemanager.address", address)));
     Ok(configuration)

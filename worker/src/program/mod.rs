@@ -5,7 +5,7 @@ pub(crate) mod cache;
 mod capture;
 mod cause;
 pub(crate) mod children;
-mod cluster;
+pub(crate) mod cluster;
 mod configuration;
 mod defaults;
 pub(crate) mod jvm;
@@ -83,7 +83,8 @@ impl<'a> Job<'a> {
         let configuration = configuration::complete(context, action)?;
         let mut variables = configuration::launcher_variables(&configuration, action, context.work_folder)?;
         variables.extend(["USER", "LOGNAME"].map(|name| (name.to_owned(), context.assignment.user.clone().into())));
-        let tree = Tree::create(context.work_folder).map_err(|error| Failure::local("make a work folder", &error))?;
+        let tree =
+            Tree::of_attempt(context.work_folder).map_err(|error| Failure::local("make a work folder", &error))?;
         let shipped = shipping::ship(context, action, &configuration, &tree).await?;
         let mut job = Self { context, action, configuration, shipped, secrets: Secrets::default(), variables, tree };
         job.variables.push((CONFIGURATION_VARIABLE.to_owned(), job.folder().join(job.configuration_name()).into()));
@@ -143,7 +144,7 @@ impl<'a> Job<'a> {
         configuration::to_xml(&all)
     }
 
-    /// Adds a file to the work folder, which only the worker's account can read.
+    /// Adds a file to the work folder, which only the action's account can read.
     pub fn write(&self, name: impl AsRef<Path>, text: &str) -> Result<(), Failure> {
         let name = name.as_ref();
         let written = self.tree.file(name, 0o600).and_then(|mut file| file.write_all(text.as_bytes()));

@@ -15,6 +15,11 @@ impl Tree {
         fs::create_dir(root).map(|()| Self(root.to_owned()))
     }
 
+    /// A launcher may have made it, to give it to the job's user.
+    pub fn of_attempt(work_folder: &Path) -> io::Result<Self> {
+        fs::create_dir_all(work_folder).map(|()| Self(work_folder.to_owned()))
+    }
+
     pub fn holds(&self, name: &str) -> bool {
         fs::symlink_metadata(self.0.join(name)).is_ok()
     }

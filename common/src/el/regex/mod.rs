@@ -13,7 +13,7 @@ use crate::diagnostic::excerpt;
 const MAX_PATTERN_BYTES: usize = 16 << 10;
 const MAX_BACKTRACKS_PER_MATCH: usize = 1_000_000;
 
-pub(super) struct Regex {
+pub(crate) struct Regex {
     compiled: fancy_regex::Regex,
     group_numbers: HashMap<String, usize>,
 }
@@ -45,6 +45,16 @@ impl Regex {
             self.expand(replacement, groups, &mut out)
         })?;
         Ok(out + tail)
+    }
+
+    pub fn replace_first(&self, text: &str, replacement: &str) -> Result<String, Error> {
+        let groups = self.compiled.captures(text).map_err(|error| Error::Failed(error.to_string()))?;
+        let Some((found, groups)) = groups.and_then(|groups| Some((groups.get(0)?, groups))) else {
+            return Ok(text.to_owned());
+        };
+        let mut out = text[..found.start()].to_owned();
+        self.expand(replacement, &groups, &mut out)?;
+        Ok(out + &text[found.end()..])
     }
 
     /// Drops the empty pieces at the end, and the one that an empty match at the start would make.

@@ -96,7 +96,7 @@ async fn grpc_offers_health_and_a_description_of_the_public_api_alone() {
 async fn on_the_wire(request: &str, headers: &str) -> String {
     let server = Server::start().await;
     let (mut socket, mut reply) = (tokio::net::TcpStream::connect(&server.address).await.unwrap(), String::new());
-    let head = format!("{request} HTTP/1.1\r\nHost: here\r\nConnection: close\r\n{headers}\r\n");
+    let head = format!("{request} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{headers}\r\n");
     socket.write_all(head.as_bytes()).await.unwrap();
     socket.read_to_string(&mut reply).await.unwrap();
     reply

@@ -89,6 +89,8 @@ public final class Files {
   }
 
   private FileSystem connect(Path path, byte[][] call) throws Exception {
+    // This JVM may outlive its ticket.
+    Login.service();
     List<String> key = new ArrayList<>();
     key.add(text(call[1]));
     for (int index = 4; index < call.length; index++) {
@@ -99,10 +101,7 @@ public final class Files {
       for (int index = 1; index + 1 < key.size(); index += 2) {
         settings.set(key.get(index), key.get(index + 1));
       }
-      UserGroupInformation user =
-          UserGroupInformation.isSecurityEnabled()
-              ? UserGroupInformation.createProxyUser(key.get(0), UserGroupInformation.getLoginUser())
-              : UserGroupInformation.createRemoteUser(key.get(0));
+      UserGroupInformation user = Login.as(key.get(0));
       try {
         open.put(key, user.doAs((PrivilegedExceptionAction<FileSystem>) () -> path.getFileSystem(settings)));
       } catch (FileNotFoundException error) {

@@ -1,5 +1,6 @@
 package howdah;
 
+import java.security.PrivilegedExceptionAction;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumSet;
@@ -20,7 +21,8 @@ import org.apache.hadoop.yarn.exceptions.ApplicationNotFoundException;
  * Kills an action's applications, and returns once none of them is running.
  *
  * <p>Its arguments are their tag, the earliest time at which one can have started, and the ids that the action said it
- * submitted. It prints a line for each one that it killed, or the cause of its failure.
+ * submitted. {@code HOWDAH_USER} and {@code HOWDAH_RESOURCE_MANAGER} may say as whom, and where.
+ * It prints a line for each one that it killed, or the cause of its failure.
  */
 public final class Yarn {
   private static final EnumSet<YarnApplicationState> LIVE =
@@ -32,15 +34,9 @@ public final class Yarn {
 
   public static void main(String[] arguments) {
     try {
-      ApplicationClientProtocol yarn = ClientRMProxy.createRMProxy(impatient(), ApplicationClientProtocol.class);
-      for (List<ApplicationId> live; !(live = find(yarn, arguments)).isEmpty(); ) {
-        for (ApplicationId id : live) {
-          while (!yarn.forceKillApplication(KillApplicationRequest.newInstance(id)).getIsKillCompleted()) {
-            Thread.sleep(PAUSE_MS);
-          }
-          System.out.println("killed " + id);
-        }
-      }
+      String user = System.getenv("HOWDAH_USER");
+      PrivilegedExceptionAction<Void> kill = () -> kill(arguments);
+      (user == null ? UserGroupInformation.getCurrentUser() : Login.as(user)).doAs(kill);
       System.exit(0);
     } catch (Throwable error) {
       System.out.println("failed " + Report.describe(error).split("\n")[0]);
@@ -48,8 +44,31 @@ public final class Yarn {
     }
   }
 
+  private static Void kill(String[] arguments) throws Exception {
+    YarnConfiguration settings = impatient();
+    aim(settings, System.getenv("HOWDAH_RESOURCE_MANAGER"));
+    ApplicationClientProtocol yarn = ClientRMProxy.createRMProxy(settings, ApplicationClientProtocol.class);
+    for (List<ApplicationId> live; !(live = find(yarn, arguments)).isEmpty(); ) {
+      for (ApplicationId id : live) {
+        while (!yarn.forceKillApplication(KillApplicationRequest.newInstance(id)).getIsKillCompleted()) {
+          Thread.sleep(PAUSE_MS);
+        }
+        System.out.println("killed " + id);
+      }
+    }
+    return null;
+  }
+
+  /** At the resource manager that an action names, if it names one. */
+  static void aim(YarnConfiguration settings, String address) {
+    // Hadoop would fill a variable in from this process's settings, and send the result to that host.
+    if (address != null && !address.isEmpty() && !address.contains("$")) {
+      settings.set(YarnConfiguration.RM_ADDRESS, address);
+    }
+  }
+
   /** By default a client waits a quarter of an hour for a resource manager. The caller decides that here. */
-  private static YarnConfiguration impatient() {
+  static YarnConfiguration impatient() {
     YarnConfiguration settings = new YarnConfiguration();
     settings.setLong(YarnConfiguration.RESOURCEMANAGER_CONNECT_MAX_WAIT_MS, 500);
     settings.setLong(YarnConfiguration.RESOURCEMANAGER_CONNECT_RETRY_INTERVAL_MS, 250);

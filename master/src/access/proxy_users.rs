@@ -1,19 +1,17 @@
 //! Who may act as whom through `doAs`, by Oozie's proxy-user settings.
 
-use std::ffi::CString;
 use std::net::IpAddr;
 
-use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::excerpt;
-use nix::unistd::{Group, User, getgrouplist};
 
-use super::failure::Failure;
+use super::accounts::groups_of;
 
 const PREFIX: &str = "oozie.service.ProxyUserService.proxyuser";
 
 /// `caller` must call from one of its hosts, and `user` must be in one of its groups. Either list may be `*`.
-pub async fn check(site: &Configuration, caller: &str, peer: IpAddr, user: &str) -> Result<(), Failure> {
+/// Fails with the cause.
+pub async fn check(site: &Configuration, caller: &str, peer: IpAddr, user: &str) -> Result<(), String> {
     let list = |name: &str| -> Vec<String> {
         site.get_list(&format!("{PREFIX}.{caller}.{name}")).map(|item| item.trim().to_owned()).collect()
     };
@@ -22,13 +20,13 @@ pub async fn check(site: &Configuration, caller: &str, peer: IpAddr, user: &str)
         ("it is no proxy user".to_owned(), "hosts and .groups")
     } else if hosts != ["*"] && !is_among(peer, &hosts).await {
         (format!("it calls from {peer}"), "hosts")
-    } else if groups != ["*"] && !is_member(user.to_owned(), groups).await {
+    } else if groups != ["*"] && !groups_of(user).await.iter().any(|own| groups.contains(own)) {
         ("that user is in none of its groups".to_owned(), "groups")
     } else {
         return Ok(());
     };
     let (caller, user) = (excerpt(caller), excerpt(user));
-    Err(Failure::new(Code::E1400, format!("{caller} may not act as {user}: {cause}; see {PREFIX}.{caller}.{setting}")))
+    Err(format!("{caller} may not act as {user}: {cause}; see {PREFIX}.{caller}.{setting}"))
 }
 
 /// The listed names are resolved, and not the peer's address, whose reverse name its owner could choose.
@@ -40,13 +38,4 @@ async fn is_among(peer: IpAddr, hosts: &[String]) -> bool {
         }
     }
     false
-}
-
-/// By this machine's accounts. A look-up may wait for a directory server, and one that fails grants nothing.
-async fn is_member(user: String, groups: Vec<String>) -> bool {
-    let look = move || {
-        let own = getgrouplist(&CString::new(user.as_str()).ok()?, User::from_name(&user).ok()??.gid).ok()?;
-        groups.iter().filter_map(|name| Group::from_name(name).ok()?).find(|group| own.contains(&group.gid))
-    };
-    matches!(tokio::task::spawn_blocking(look).await, Ok(Some(_)))
 }
