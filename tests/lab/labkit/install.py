@@ -64,6 +64,14 @@ LOOPBACK = Package(
     ["cc", "-shared", "-fPIC", "-O", "-o", "loopback.so", f"{SOURCE}/loopback.c", "-ldl"],
     SOURCE / "loopback.c",
 )
+PLAIN_IO = Package(
+    "plain-io",
+    [
+        *(f"{HOME}/jdk/bin/javac", "-proc:none", "-d", ".", "-cp", f"{HOME}/hadoop/lib/*"),
+        f"{SOURCE}/SecureIOUtils.java",
+    ],
+    SOURCE / "SecureIOUtils.java",
+)
 HADOOP = [conda("jdk", "openjdk=8"), LOOPBACK, maven("hadoop")]
 PACKAGES: dict[str, list[Package]] = {
     "hadoop": HADOOP,
@@ -75,7 +83,7 @@ PACKAGES: dict[str, list[Package]] = {
     "azure": [maven("azure"), npm("azurite", "azurite@3.35.0")],
     "smtp": [pip("aiosmtpd", "aiosmtpd==1.4.6")],
     "ha": HADOOP,
-    "kerberos": [*HADOOP, conda("krb5", "krb5=1.22")],
+    "kerberos": [*HADOOP, maven("hive"), conda("krb5", "krb5=1.22")],
 }
 
 
@@ -86,6 +94,9 @@ def install(parts: list[str]) -> None:
         queues.setdefault(package.command[0], []).append(package)
     with ThreadPoolExecutor() as pool:
         list(pool.map(install_in_turn, queues.values()))
+    if "kerberos" in parts:
+        # It needs what two of the queues have brought.
+        install_in_turn([PLAIN_IO])
 
 
 def install_in_turn(packages: list[Package]) -> None:

@@ -73,8 +73,18 @@ def pair_ready() -> bool:
     return False
 
 
-def yarn_ready() -> bool:
-    return bool(http("RM_WEB", "/ws/v1/cluster/metrics")["clusterMetrics"]["totalMB"])
+def secure_hdfs_ready() -> bool:
+    script, environment = f"{HOME}/libexec/krb-folders", settings.clean_environment()
+    if not hdfs_writable("KRB_NAMENODE_WEB"):
+        return False
+    done = subprocess.run([script], env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise LabError(f"{script} failed: {done.stderr}")
+    return True
+
+
+def yarn_ready(web: str = "RM_WEB") -> bool:
+    return bool(http(web, "/ws/v1/cluster/metrics")["clusterMetrics"]["totalMB"])
 
 
 def postgres_ready() -> bool:
@@ -108,6 +118,8 @@ def catalogue() -> list[Service]:
     # Not the console, whose layout would replace the usual one in the log that Beeline shows.
     query_log = {"HADOOP_OPTS": f"-Dhive.log.dir={LOGS}/hiveserver2"}
     secure = {"HADOOP_CONF_DIR": f"{CONF}/kerberos"}
+    shuffle = {"HADOOP_CLASSPATH": f"{HOME}/plain-io", "HADOOP_USER_CLASSPATH_FIRST": "true"}
+    secure_hive = secure | {"HIVE_CONF_DIR": f"{CONF}/kerberos-hive"}
     pair, ha_namenode = {"HADOOP_CONF_DIR": f"{CONF}/ha"}, f"{HOME}/libexec/ha-namenode"
     moto = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port("S3"))]
     azurite = [
@@ -140,7 +152,17 @@ def catalogue() -> list[Service]:
         Service("krb-namenode", "kerberos", "KRB_NAMENODE", [namenode, f"{DATA}/krb-hdfs/name"],
                 ["kdc"], secure),
         Service("krb-datanode", "kerberos", "KRB_DATANODE", [hdfs, "datanode"], ["kdc"], secure,
-                lambda: hdfs_writable("KRB_NAMENODE_WEB")),
+                secure_hdfs_ready),
+        Service("krb-resourcemanager", "kerberos", "KRB_RM", [yarn, "resourcemanager"], ["kdc"],
+                secure),
+        Service("krb-nodemanager", "kerberos", "KRB_NM", [yarn, "nodemanager"], ["kdc"],
+                secure | shuffle, lambda: yarn_ready("KRB_RM_WEB")),
+        Service("krb-history", "kerberos", "KRB_HISTORY", [f"{BIN}/mapred", "historyserver"],
+                ["krb-datanode"], secure),
+        Service("krb-metastore", "kerberos", "KRB_METASTORE", [*hive, "metastore"],
+                ["krb-datanode"], secure_hive | console),
+        Service("krb-hiveserver2", "kerberos", "KRB_HIVESERVER2", [*hive, "hiveserver2"],
+                ["krb-metastore"], secure_hive | {"HADOOP_OPTS": f"-Dhive.log.dir={LOGS}/krb-hs2"}),
     ]
     # fmt: on
 
@@ -202,4 +224,4 @@ def status() -> None:
     for service in catalogue():
         process = processes.running(service.name)
         state = f"pid {process.pid}, {process.resident_mib()} MiB" if process else "down"
-        print(f"{service.part:9} {service.name:16} {address(service.port):16} {state}")
+        print(f"{service.part:9} {service.name:19} {address(service.port):16} {state}")

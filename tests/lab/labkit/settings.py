@@ -42,6 +42,11 @@ PORT_ROWS = {
     60: "SMTP",
     70: "KDC KRB_NAMENODE KRB_NAMENODE_WEB KRB_DATANODE KRB_DATANODE_IPC KRB_DATANODE_WEB",
     80: "HA_A HA_A_WEB HA_B HA_B_WEB HA_DATANODE HA_DATANODE_IPC HA_DATANODE_WEB",
+    90: "SPARE_A SPARE_B",
+}
+# The Kerberos cluster's YARN and Hive.
+PORT_ROWS |= {
+    100 + row: " ".join(f"KRB_{name}" for name in PORT_ROWS[row].split()) for row in (10, 20, 30)
 }
 PORT_OFFSETS = {
     name: row + column
@@ -65,8 +70,8 @@ def with_needs(parts: list[str]) -> list[str]:
 def port_base() -> int:
     recorded = RECORDED_BASE.read_text() if RECORDED_BASE.exists() else None
     base = os.environ.get("LAB_PORT_BASE") or recorded or "18000"
-    if not base.isdecimal() or not 1024 <= int(base) <= 65400:
-        raise LabError(f"LAB_PORT_BASE must be a number from 1024 to 65400, not {base}")
+    if not base.isdecimal() or not 1024 <= int(base) <= 65300:
+        raise LabError(f"LAB_PORT_BASE must be a number from 1024 to 65300, not {base}")
     if recorded and int(base) != int(recorded):
         # Hive's tables and the running daemons both hold the old addresses.
         raise LabError(
@@ -118,6 +123,13 @@ def exports() -> dict[str, str]:
         "LAB_MAILDIR": f"{DATA}/mail",
         "LAB_HA_CONF_DIR": f"{CONF}/ha",
         "LAB_KERBEROS_NAMENODE": f"hdfs://localhost:{port('KRB_NAMENODE')}",
+        "LAB_KERBEROS_RESOURCEMANAGER": address("KRB_RM"),
+        "LAB_KERBEROS_RESOURCEMANAGER_WEB": f"http://{address('KRB_RM_WEB')}",
+        "LAB_KERBEROS_METASTORE": f"thrift://localhost:{port('KRB_METASTORE')}",
+        "LAB_KERBEROS_HIVE_JDBC": f"jdbc:hive2://localhost:{port('KRB_HIVESERVER2')}/default",
+        "LAB_KERBEROS_HIVE_PRINCIPAL": "hive/localhost@HOWDAH.TEST",
+        "LAB_KERBEROS_HIVE_CONF_DIR": f"{CONF}/kerberos-hive",
+        "LAB_KERBEROS_SPARE_PORTS": f"{port('SPARE_A')} {port('SPARE_B')}",
         "LAB_KERBEROS_CONF_DIR": f"{CONF}/kerberos",
         "LAB_KERBEROS_KRB5_CONFIG": f"{CONF}/kerberos/krb5.conf",
         "LAB_KERBEROS_KEYTABS": f"{DATA}/kdc",
@@ -140,7 +152,7 @@ def render_templates() -> None:
     }
     root = SOURCE / "templates"
     for template in (path for path in root.rglob("*") if path.is_file()):
-        text = re.sub(r"@([A-Z][A-Z0-9_]+)@", lambda name: values[name[1]], template.read_text())
+        text = re.sub(r"@([A-Z][A-Z0-9_]+)@", lambda name: values[name[1]], whole(template))
         target = HOME / template.relative_to(root)
         if target.name.endswith(("-site.properties", "-scheduler.properties")):
             target, text = target.with_suffix(".xml"), as_hadoop_xml(text)
@@ -152,8 +164,16 @@ def render_templates() -> None:
         draft.replace(target)
 
 
+def whole(template: Path) -> str:
+    """With the file that its first line builds on before it, at the Kerberos cluster's ports."""
+    text = template.read_text()
+    if base := re.match(r"# Lines that are not here come from (\S+),", text):
+        return re.sub(r"@(\w+_PORT)@", r"@KRB_\1@", (template.parent / base[1]).read_text()) + text
+    return text
+
+
 def as_hadoop_xml(properties: str) -> str:
-    pairs = re.findall(r"^([^#=\n]+)=(.*)$", escape(properties), re.MULTILINE)
+    pairs = dict(re.findall(r"^([^#=\n]+)=(.*)$", escape(properties), re.MULTILINE)).items()
     rows = (f"  <property><name>{k}</name><value>{v}</value></property>\n" for k, v in pairs)
     return f'<?xml version="1.0"?>\n<configuration>\n{"".join(rows)}</configuration>\n'
 
@@ -165,6 +185,8 @@ def exclusive() -> Iterator[None]:
         raise LabError(f"LAB_HOME may hold only letters, digits and ._-/ but is {HOME}")
     for folder in (BIN, DATA, LOGS, TMP):
         folder.mkdir(parents=True, exist_ok=True)
+    # Actions that run as their submitters use it too.
+    TMP.chmod(0o1777)
     with (HOME / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
