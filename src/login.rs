@@ -32,11 +32,21 @@ pub fn configured(config: &Config) -> anyhow::Result<Login> {
     Ok(login)
 }
 
-/// A client of the masters that `-oozie`, `OOZIE_URL` or the settings name, and their addresses.
-pub fn connect(given: Option<&str>, config: &Config) -> anyhow::Result<(Client, Vec<String>)> {
-    let (masters, mut login) = (crate::oozie::addresses(given, || Ok(config.oozie.clone()))?, configured(config)?);
-    if login.authorities.is_some() || masters.iter().any(|master| master.starts_with("https://")) {
-        login.proof.get_or_insert(Proof::Kerberos);
+#[derive(clap::Args)]
+pub struct Server {
+    /// The server, or several with commas between them; also spelled -oozie [default: this machine, port 11000]
+    #[arg(long, global = true, env = "OOZIE_URL", value_name = "URL")]
+    oozie: Option<String>,
+}
+
+impl Server {
+    /// A client of the masters that the flag or the settings name, and their addresses.
+    pub fn connect(&self, config: &Config) -> anyhow::Result<(Client, Vec<String>)> {
+        let masters = crate::oozie::addresses(self.oozie.as_deref(), || Ok(config.oozie.clone()))?;
+        let mut login = configured(config)?;
+        if login.authorities.is_some() || masters.iter().any(|master| master.starts_with("https://")) {
+            login.proof.get_or_insert(Proof::Kerberos);
+        }
+        Ok((Client::log_in(&masters, &login)?.with_user(os_user()), masters))
     }
-    Ok((Client::log_in(&masters, &login)?.with_user(os_user()), masters))
 }

@@ -29,9 +29,8 @@ pub struct Args {
     /// Go on until the job, or the node, has ended
     #[arg(short, long)]
     follow: bool,
-    /// The server, or several with commas between them; also spelled -oozie [default: this machine, port 11000]
-    #[arg(long, env = "OOZIE_URL", value_name = "URL")]
-    oozie: Option<String>,
+    #[command(flatten)]
+    server: crate::login::Server,
 }
 
 /// Turns Oozie's `-oozie` into `--oozie`: clap would read it as five one-letter flags.
@@ -40,7 +39,7 @@ pub fn with_oozies_spelling(arguments: impl Iterator<Item = OsString>) -> impl I
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let (client, masters) = crate::login::connect(args.oozie.as_deref(), &config)?;
+    let (client, masters) = args.server.connect(&config)?;
     let (job, node) = JobId::split(args.id.trim());
     match client.clone().with_patience(FIRST_PATIENCE).job(job.as_str()).await {
         Err(Error::Unavailable(cause)) => anyhow::bail!("no master answered at {}: {cause}", masters.join(",")),

@@ -17,9 +17,8 @@ Example:
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// The server, or several with commas between them; also spelled -oozie
-    #[arg(long, global = true, env = "OOZIE_URL", value_name = "URL")]
-    oozie: Option<String>,
+    #[command(flatten)]
+    server: crate::login::Server,
 }
 
 #[derive(clap::Subcommand)]
@@ -43,7 +42,7 @@ enum Command {
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let (client, _) = crate::login::connect(args.oozie.as_deref(), &config)?;
+    let (client, _) = args.server.connect(&config)?;
     match args.command {
         Command::Issue { label, days, user } => {
             say(&client.issue_token(&IssueTokenRequest { user: user.unwrap_or_default(), label, days }).await?.secret)

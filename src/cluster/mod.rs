@@ -21,9 +21,8 @@ use crate::console::Console;
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// The server, or several with commas between them; also spelled -oozie [default: this machine, port 11000]
-    #[arg(long, global = true, env = "OOZIE_URL", value_name = "URL")]
-    oozie: Option<String>,
+    #[command(flatten)]
+    server: crate::login::Server,
 }
 
 #[derive(clap::Subcommand)]
@@ -43,7 +42,7 @@ enum Command {
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let connect = || crate::login::connect(args.oozie.as_deref(), &config);
+    let connect = || args.server.connect(&config);
     match args.command {
         Command::Init(args) => init::run(args).await,
         Command::SetPassword(args) => passwords::run(args).await,
