@@ -42,7 +42,7 @@ PORT_ROWS = {
     60: "SMTP",
     70: "KDC KRB_NAMENODE KRB_NAMENODE_WEB KRB_DATANODE KRB_DATANODE_IPC KRB_DATANODE_WEB",
     80: "HA_A HA_A_WEB HA_B HA_B_WEB HA_DATANODE HA_DATANODE_IPC HA_DATANODE_WEB",
-    90: "SPARE_A SPARE_B",
+    90: "SPARE_A SPARE_B SPARE_C",
 }
 # The Kerberos cluster's YARN and Hive.
 PORT_ROWS |= {
@@ -129,7 +129,7 @@ def exports() -> dict[str, str]:
         "LAB_KERBEROS_HIVE_JDBC": f"jdbc:hive2://localhost:{port('KRB_HIVESERVER2')}/default",
         "LAB_KERBEROS_HIVE_PRINCIPAL": "hive/localhost@HOWDAH.TEST",
         "LAB_KERBEROS_HIVE_CONF_DIR": f"{CONF}/kerberos-hive",
-        "LAB_KERBEROS_SPARE_PORTS": f"{port('SPARE_A')} {port('SPARE_B')}",
+        "LAB_KERBEROS_SPARE_PORTS": f"{port('SPARE_A')} {port('SPARE_B')} {port('SPARE_C')}",
         "LAB_KERBEROS_CONF_DIR": f"{CONF}/kerberos",
         "LAB_KERBEROS_KRB5_CONFIG": f"{CONF}/kerberos/krb5.conf",
         "LAB_KERBEROS_KEYTABS": f"{DATA}/kdc",

@@ -1,6 +1,10 @@
 //! Logins by Kerberos, and actions on a Kerberised HDFS, YARN and Hive as the Unix user who submitted them.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    time::{Duration, Instant},
+};
 
 use serde_json::Value;
 
@@ -85,6 +89,32 @@ fn oozies_client_curl_and_howdah_log_in_with_a_ticket() {
     assert_contains(&as_user(&scratch, "alice", &format!("{howdah} logs {id}")), "for alice");
     let wrong = [("authorization", "Negotiate YWJj")];
     assert_eq!(cluster.try_call("", &cluster.addresses[0], "GET /oozie/versions", &wrong, "").unwrap().status, 401);
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_master_gets_a_new_ticket_once_its_own_has_expired() {
+    const LIFETIME_SECONDS: u64 = 15;
+    let mut scratch = scratch();
+    let usual = fs::read_to_string(var("LAB_KERBEROS_KRB5_CONFIG")).unwrap();
+    let brief = format!("[libdefaults]\nticket_lifetime = {LIFETIME_SECONDS}s");
+    scratch.write("krb5.conf", usual.replace("[libdefaults]", &brief));
+    for (name, file) in [("KRB5_CONFIG", "krb5.conf"), ("KRB5_TRACE", "trace")] {
+        scratch.environment.push((name.into(), scratch.path(file).display().to_string()));
+    }
+    let cluster = start(&scratch, 2, &[]);
+    let path = format!("{}/{}", var("LAB_KERBEROS_NAMENODE"), lab::unique_name());
+    // Each user's first call opens a connection, and only that needs a ticket.
+    let logins_after_a_call_by = |user| {
+        let reply = cluster.call(user, "POST /oozie/v2/jobs", &configuration(&[("oozie.wf.application.path", &path)]));
+        assert_contains(&reply.text, "does not exist");
+        scratch.read("trace").matches("Getting initial credentials for howdah@").count()
+    };
+
+    let logins = logins_after_a_call_by(ALICE);
+    let expiry = Instant::now() + Duration::from_secs(LIFETIME_SECONDS + 1);
+    wait_until("the ticket to expire", || Instant::now() > expiry);
+    assert!(logins_after_a_call_by(BOB) > logins);
 }
 
 fn write_workflow(scratch: &Scratch, name: &str, credential: Option<(&str, [(&str, &str); 2])>, action: &str) {
