@@ -169,7 +169,9 @@ fn haproxy_carries_rest_and_grpc_past_a_dead_leader() {
     scratch
         .write("haproxy.cfg", adapted(with_masters(source("haproxy.cfg"), &cluster.apis), &[("bind :11000", &bind)]));
     let haproxy = spawn(&scratch, &["haproxy", "-db", "-f", "haproxy.cfg"]);
-    front.wait_until_ready();
+    // Until a server has passed one check, HAProxy drops it at the first that fails, and would not sit out an election.
+    let has_passed = |id| haproxy.stdout().contains(&format!("howdah/master{id} succeeded"));
+    wait_until("every master to pass a check", || (1..=3).all(has_passed));
     let work = || {
         // Three connections in a row, each tried once, so that every master has its turn.
         let [id, ..] = [(); 3].map(|()| front.start(&scratch, "app"));
