@@ -50,7 +50,7 @@ impl Client {
         follow: bool,
     ) -> BoxStream<'static, Result<OutputChunk, Error>> {
         let (user, attempt_id) = (self.user.clone(), attempt_id.to_owned());
-        self.resuming(ReadOutputRequest { user, attempt_id, stream: stream.into(), offset, follow })
+        self.resuming(ReadOutputRequest { user, attempt_id, stream: stream.into(), offset, follow, limit: 0 })
     }
 
     fn resuming<R: Resumable>(&self, request: R) -> BoxStream<'static, Result<R::Item, Error>> {

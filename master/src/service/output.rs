@@ -108,6 +108,8 @@ struct Cursor {
     request: ReadOutputRequest,
     whereabouts: Whereabouts,
     complete: bool,
+    /// Where the request's limit ends the stream.
+    end: u64,
     /// What the archive gave and the client has not had yet. Once it is set, the worker is not asked again.
     archived: Option<Part>,
 }
@@ -115,7 +117,8 @@ struct Cursor {
 /// An unknown attempt is refused by the call, not by the stream.
 pub async fn stream(service: Service, request: ReadOutputRequest) -> Result<BoxStream<OutputChunk>, Status> {
     let whereabouts = locate(&service, &request).await?;
-    let cursor = Cursor { service, request, whereabouts, complete: false, archived: None };
+    let end = if request.limit == 0 { u64::MAX } else { request.offset.saturating_add(request.limit) };
+    let cursor = Cursor { service, request, whereabouts, complete: false, end, archived: None };
     Ok(Box::pin(stream::try_unfold(cursor, Cursor::next_chunk)))
 }
 
@@ -126,7 +129,7 @@ async fn locate(service: &Service, request: &ReadOutputRequest) -> Result<Wherea
 
 impl Cursor {
     async fn next_chunk(mut self) -> Result<Option<(OutputChunk, Self)>, Status> {
-        while !self.complete {
+        while !self.complete && self.request.offset < self.end {
             let answer = match &self.whereabouts {
                 Whereabouts::Queued => None,
                 Whereabouts::Running(worker) => self.ask(worker).await.map_err(unavailable)?,
@@ -148,6 +151,10 @@ impl Cursor {
             }
         }
         Ok(None)
+    }
+
+    fn chunk_bytes(&self) -> u32 {
+        u32::try_from(self.end - self.request.offset).map_or(MAX_CHUNK_BYTES, |left| left.min(MAX_CHUNK_BYTES))
     }
 
     fn may_grow(&self) -> bool {
@@ -192,8 +199,9 @@ impl Cursor {
             };
             self.archived = Some(part);
         }
+        let max_bytes = self.chunk_bytes();
         Ok(self.archived.as_mut().map(|part| {
-            let data = part.data.split_to(part.data.len().min(MAX_CHUNK_BYTES as usize));
+            let data = part.data.split_to(part.data.len().min(max_bytes as usize));
             OutputAnswer { data, complete: part.complete && part.data.is_empty(), ..Default::default() }
         }))
     }
@@ -202,8 +210,8 @@ impl Cursor {
     async fn ask(&self, worker: &Placement) -> Result<Option<OutputAnswer>, String> {
         let ReadOutputRequest { attempt_id, stream, offset, follow, .. } = self.request.clone();
         let wait_ms = if follow { FOLLOW_WAIT_MS } else { 0 };
-        let query =
-            OutputQuery { attempt_id, stream, offset, max_bytes: MAX_CHUNK_BYTES, wait_ms, ..Default::default() };
+        let max_bytes = self.chunk_bytes();
+        let query = OutputQuery { attempt_id, stream, offset, max_bytes, wait_ms, ..Default::default() };
         let fault = |cause| format!("the output is on the worker {}, which {cause}", worker.worker_name);
         match self.service.links.ask(&worker.worker_id, query).await {
             Some(answer) if !answer.error.is_empty() => Err(fault(format!("cannot read it: {}", answer.error))),
