@@ -1,11 +1,12 @@
 //! Calls that look at jobs, nodes, slots and SLAs.
 
 use howdah_proto::api::{
-    BundleSlotList, GetDefinitionRequest, GetGraphRequest, GetJobRequest, Graph, Job, JobList, ListBundleSlotsRequest,
-    ListJobsRequest, ListSlaEventsRequest, ListSlasRequest, Node, ReadLogRequest, Refusal, Sla, Slot, ValidateRequest,
+    AttemptDetail, BundleSlotList, GetAttemptRequest, GetDefinitionRequest, GetGraphRequest, GetInputCheckRequest,
+    GetJobRequest, Graph, InputCheck, Job, JobList, ListBundleSlotsRequest, ListJobsRequest, ListSlaEventsRequest,
+    ListSlasRequest, Node, OutputMatches, ReadLogRequest, Refusal, SearchOutputRequest, Sla, Slot, ValidateRequest,
     job::Detail,
 };
-use howdah_proto::model::{JobKind, SlaEvent};
+use howdah_proto::model::{JobKind, OutputStream, SlaEvent};
 
 use crate::changes::scope;
 use crate::{Client, Error, GraphFormat, LogExtent, Slots};
@@ -94,6 +95,33 @@ impl Client {
             _ => None,
         }
         .ok_or_else(|| not_a("slot", id))
+    }
+
+    /// When the missing input of the waiting slot `JOB@NUMBER` was last looked for, and when it is next.
+    pub async fn input_check(&self, slot_id: &str) -> Result<InputCheck, Error> {
+        let request = GetInputCheckRequest { user: self.user.clone(), slot_id: slot_id.into() };
+        self.read(request, |mut stub, request| async move { stub.get_input_check(request).await }).await
+    }
+
+    /// An attempt's command, configuration and YARN applications, and how much it has printed.
+    pub async fn attempt(&self, attempt_id: &str) -> Result<AttemptDetail, Error> {
+        let request = GetAttemptRequest { user: self.user.clone(), attempt_id: attempt_id.into() };
+        self.read(request, |mut stub, request| async move { stub.get_attempt(request).await }).await
+    }
+
+    /// The next lines of an attempt's output that hold `text`, whatever the case of its ASCII letters.
+    ///
+    /// One call does a bounded amount. Call again from `next_offset`, until that equals `total_bytes`.
+    pub async fn search_output(
+        &self,
+        attempt_id: &str,
+        stream: OutputStream,
+        text: &str,
+        offset: u64,
+    ) -> Result<OutputMatches, Error> {
+        let (user, attempt_id) = (self.user.clone(), attempt_id.to_owned());
+        let request = SearchOutputRequest { user, attempt_id, stream: stream.into(), text: text.into(), offset };
+        self.read(request, |mut stub, request| async move { stub.search_output(request).await }).await
     }
 
     /// The workflows that a slot has run, oldest first, but for those that were purged.

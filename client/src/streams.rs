@@ -53,6 +53,29 @@ impl Client {
         self.resuming(ReadOutputRequest { user, attempt_id, stream: stream.into(), offset, follow, limit: 0 })
     }
 
+    /// At most `limit` bytes of what an attempt has printed so far, from `offset` on.
+    pub async fn output_window(
+        &self,
+        attempt_id: &str,
+        stream: OutputStream,
+        offset: u64,
+        limit: u32,
+    ) -> Result<Vec<u8>, Error> {
+        let mut window = Vec::new();
+        let (user, attempt_id, stream) = (self.user.clone(), attempt_id.to_owned(), stream.into());
+        let mut chunks =
+            self.resuming(ReadOutputRequest { user, attempt_id, stream, offset, follow: false, limit: limit.into() });
+        // With nothing left of its limit, a request would have none.
+        while window.len() < limit as usize
+            && let Some(chunk) = chunks.try_next().await?
+        {
+            window.extend(chunk.data);
+        }
+        // A master of an earlier release knows no limit.
+        window.truncate(limit as usize);
+        Ok(window)
+    }
+
     fn resuming<R: Resumable>(&self, request: R) -> BoxStream<'static, Result<R::Item, Error>> {
         let reading = Reading { client: self.clone(), request, retry: Retry::new(self.patience), open: None };
         let step = |mut reading: Reading<R>| async { Ok(reading.next().await?.map(|item| (item, reading))) };
@@ -93,6 +116,7 @@ impl Resumable for ReadOutputRequest {
 
     fn skip(&mut self, chunk: &OutputChunk) {
         self.offset = chunk.offset.saturating_add(chunk.data.len() as u64);
+        self.limit = self.limit.saturating_sub(chunk.data.len() as u64);
     }
 }
 

@@ -134,6 +134,10 @@ impl Secrets {
         }
     }
 
+    pub fn are_copied_into(&self, text: &str) -> bool {
+        self.sought.iter().any(|secret| text.contains(secret))
+    }
+
     /// A property's value as it may be shown.
     pub fn value<'a>(&self, name: &str, value: &'a str) -> Cow<'a, str> {
         match name {

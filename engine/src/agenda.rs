@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use howdah_common::settings::Retention;
 use howdah_common::time::Timestamp;
+use howdah_proto::api::InputCheck;
 use howdah_proto::{record, worker};
 
 use crate::facts::{Answer, Ask, AskId, Facts, Question};
@@ -158,6 +159,12 @@ impl Agenda {
 
     pub fn next_timer(&self) -> Option<Timestamp> {
         self.timers.first().map(|(at, _)| *at).into_iter().chain(self.watches.next_due()).min()
+    }
+
+    /// A slot also looks whenever its task runs, which is all that one does that is not due yet, or that searches.
+    pub fn input_check(&self, slot: &Task, now: Timestamp) -> InputCheck {
+        let next = if self.awake.contains(slot) { Some(now) } else { self.timer_of.get(slot).copied() };
+        InputCheck { last_time: None, next_time: next.map(Timestamp::millis) }
     }
 
     pub fn fire_timers(&mut self, now: Timestamp) {

@@ -7,6 +7,7 @@ use howdah_common::code::Code;
 use howdah_common::diagnostic::Diagnostic;
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
+use howdah_proto::api::InputCheck;
 use howdah_proto::model::SystemMode;
 use howdah_proto::record::Restore;
 
@@ -127,6 +128,10 @@ impl Engine {
     /// When to call [`Self::work`] if no input comes.
     pub fn next_timer(&self) -> Option<Timestamp> {
         self.agenda.next_timer()
+    }
+
+    pub fn input_check(&self, job: String, number: u64, now: Timestamp) -> InputCheck {
+        self.agenda.input_check(&Task::Slot { job, number }, now)
     }
 
     /// Questions that only read, and so need not wait for a commit. Those that change files come as effects.

@@ -3,12 +3,23 @@
 use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::{Diagnostic, Diagnostics, excerpt};
-use howdah_common::secrets::{MASK, Secrets};
+use howdah_common::secrets::{MASK, Secrets, is_secret};
 use howdah_proto::api::{self, job::Detail};
 use howdah_proto::model::{Event, Property, event::What};
+use howdah_proto::worker::CopiedSecrets;
 
 pub fn secrets_among(properties: &[Property]) -> Secrets {
     Secrets::among(properties.iter().map(|property| (property.name.as_str(), property.value.as_str())))
+}
+
+/// Those of a job's properties that hold a secret which an action has a copy of. A worker gets no other.
+pub fn copied_secrets(properties: &Configuration, action_xml: &str, configuration: &Configuration) -> CopiedSecrets {
+    let is_copied = |property: &(&str, &str)| {
+        let secrets = Secrets::among([*property]);
+        secrets.are_copied_into(action_xml) || configuration.iter().any(|(_, value)| secrets.are_copied_into(value))
+    };
+    let secret = properties.iter().filter(|(name, value)| is_secret(name, value));
+    CopiedSecrets { properties: secret.filter(is_copied).map(|(name, value)| Property::new(name, value)).collect() }
 }
 
 pub fn hide_in_job(job: &mut api::Job, mut secrets: Secrets) {

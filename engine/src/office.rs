@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
+use howdah_proto::api::InputCheck;
 use howdah_proto::raft::Batch;
 use howdah_proto::worker::{Hello, leader_message};
 
@@ -111,6 +112,11 @@ impl<D: Driver> Office<D> {
 
     pub fn next_timer(&self) -> Option<Timestamp> {
         self.engine.next_timer()
+    }
+
+    /// When a waiting slot's missing input was last looked for, and when it is next.
+    pub fn input_check(&self, job: String, number: u64, now: Timestamp) -> InputCheck {
+        self.engine.input_check(job, number, now)
     }
 
     fn start(&mut self, effect: Effect) {

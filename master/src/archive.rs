@@ -9,11 +9,13 @@ mod peers;
 mod repair;
 mod service;
 mod shelf;
+mod stored;
 mod sweep;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use howdah_common::diagnostic::excerpt;
@@ -21,7 +23,7 @@ use howdah_common::settings::{Settings, names::LOG_ARCHIVE};
 use howdah_engine::views::{Reading, ViewError, Whereabouts};
 use howdah_filesystems::disk::Room;
 use howdah_filesystems::{ErrorKind, FileSystems, Uri};
-use howdah_proto::archive::{Part, ReadRequest};
+use howdah_proto::archive::{Findings, InquireRequest, Inquiry, Part, ReadRequest};
 use howdah_proto::model::OutputStream;
 use nix::unistd::{User, getuid};
 use tokio::sync::{Notify, watch};
@@ -113,24 +115,42 @@ impl Archive {
     }
 
     /// `None` if the log is not archived. It fails if the log may be in a place that cannot be read.
-    pub async fn read(&self, attempt_id: &str, stream: OutputStream, offset: u64) -> Result<Option<Part>, String> {
+    ///
+    /// `limit` spares the network, and the part may be longer.
+    pub async fn read(&self, id: &str, stream: OutputStream, offset: u64, limit: u64) -> Result<Option<Part>, String> {
+        let Some(cluster_id) = self.0.consensus.cluster_id() else { return Ok(None) };
+        let request = &ReadRequest { cluster_id, attempt_id: id.to_owned(), stream: stream.into(), offset, limit };
+        let of_peer = |peer| peers::read(peer, request.clone()).boxed();
+        self.ask_around(|shelf| shelf.read(&request.cluster_id, id, stream, offset).boxed(), of_peer).await
+    }
+
+    /// As [`Self::read`]. A master that has the log answers itself, so that no output crosses the network.
+    pub async fn inquire(&self, inquiry: &Inquiry) -> Result<Option<Findings>, String> {
+        let Some(cluster_id) = self.0.consensus.cluster_id() else { return Ok(None) };
+        let request = &InquireRequest { cluster_id, inquiry: Some(inquiry.clone()) };
+        let of_peer = |peer| peers::inquire(peer, request.clone()).boxed();
+        self.ask_around(|shelf| shelf.inquire(&request.cluster_id, inquiry).boxed(), of_peer).await
+    }
+
+    /// The answer of this master's disk, or else of the first other place that has the log.
+    async fn ask_around<'a, T: Send + 'a>(
+        &'a self,
+        of_shelf: impl Fn(&'a Shelf) -> BoxFuture<'a, Result<Option<T>, String>>,
+        of_peer: impl Fn(peers::Peer) -> BoxFuture<'a, Result<Option<T>, peers::Fault>>,
+    ) -> Result<Option<T>, String> {
         let keeper = &*self.0;
-        let Some(cluster_id) = keeper.consensus.cluster_id() else { return Ok(None) };
-        let mut fault = match keeper.own.read(&cluster_id, attempt_id, stream, offset).await {
-            Ok(Some(part)) => return Ok(Some(part)),
+        let mut fault = match of_shelf(&keeper.own).await {
+            Ok(Some(found)) => return Ok(Some(found)),
             other => other.err(),
         };
-        let request = ReadRequest { cluster_id, attempt_id: attempt_id.to_owned(), stream: stream.into(), offset };
-        let mut places = FuturesUnordered::new();
-        places.extend(keeper.peers().into_iter().map(|peer| peers::read(peer, request.clone()).boxed()));
+        let mut places = FuturesUnordered::from_iter(keeper.peers().into_iter().map(of_peer));
         if let Some(shared) = &keeper.shared {
-            let read = shared.read(&request.cluster_id, attempt_id, stream, offset);
-            places.push(read.map(|part| part.map_err(peers::Fault::Failed)).boxed());
+            places.push(of_shelf(shared).map(|found| found.map_err(peers::Fault::Failed)).boxed());
         }
         let mut silent_masters = 0;
         while let Some(answer) = places.next().await {
             match answer {
-                Ok(Some(part)) => return Ok(Some(part)),
+                Ok(Some(found)) => return Ok(Some(found)),
                 Ok(None) => {}
                 Err(peers::Fault::Failed(cause)) => fault = Some(cause),
                 Err(peers::Fault::Silent(cause)) => {

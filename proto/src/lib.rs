@@ -3,6 +3,7 @@
 mod node;
 mod pieces;
 mod refusal;
+mod search;
 mod slot;
 mod status;
 
@@ -25,8 +26,13 @@ pub use generated::{
     raft::v1 as raft, record::v1 as record, relay::v1 as relay, worker::v1 as worker,
 };
 
+pub use search::Search;
+
 /// The largest gRPC message that any part of Howdah sends or accepts. It has room for the largest definition.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+/// The most that is kept of what an attempt ran, as an encoded [`archive::Details`].
+pub const MAX_DETAILS_BYTES: usize = 512 << 10;
 
 /// The most jobs, slots or SLAs in one reply.
 pub const MAX_PAGE_ENTRIES: u32 = 10_000;
@@ -42,6 +48,12 @@ pub const ASSIGNMENT_VERSION: u32 = 1;
 
 /// How often a leader and a worker show each other that they are alive.
 pub const HEARTBEAT_MS: u32 = 1000;
+
+impl archive::Findings {
+    pub fn bytes_of(&self, stream: model::OutputStream) -> u64 {
+        if stream == model::OutputStream::Stderr { self.stderr_bytes } else { self.stdout_bytes }
+    }
+}
 
 impl model::Property {
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {

@@ -118,6 +118,11 @@ impl Layout {
         let extension = if stream == OutputStream::Stderr { "stderr" } else { "stdout" };
         self.outputs().join(format!("{key}.{extension}"))
     }
+
+    /// What the attempt ran. It comes and goes with the output.
+    pub fn details(&self, key: &Key) -> PathBuf {
+        self.outputs().join(format!("{key}.details"))
+    }
 }
 
 /// What Howdah keeps in a work folder for itself. The Java helper writes some of these.

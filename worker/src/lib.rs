@@ -5,6 +5,7 @@
 
 mod actions;
 mod agent;
+mod details;
 mod dial;
 mod failure;
 mod frame;

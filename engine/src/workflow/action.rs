@@ -16,7 +16,7 @@ use crate::definitions::MAX_CONFIGURATION_BYTES;
 use crate::facts::FaultKind;
 use crate::records::SLOTS;
 use crate::turn::Outcome;
-use crate::{fleet, jobs};
+use crate::{fleet, jobs, masking};
 
 /// Oozie runs these in its server, at once. Workers run them outside their slots.
 fn is_immediate(action_type: &str) -> bool {
@@ -60,12 +60,14 @@ impl Flow<'_, '_> {
         let mut credentials = credentials.transpose()?.unwrap_or_default();
         configuration.extend(credentials.iter().flat_map(|credential| credential.properties.iter()));
         credentials.retain(|_| self.turn.fleet.has_risen);
+        let secrets = masking::copied_secrets(&captured.properties, &node.conf, &configuration);
         let credential = |it: language::Credential| worker::Credential {
             r#type: it.kind,
             properties: jobs::properties(&it.properties),
         };
         let assignment = Assignment {
             credentials: credentials.into_iter().map(credential).collect(),
+            secrets: self.turn.fleet.has_risen.then_some(secrets),
             version: ASSIGNMENT_VERSION,
             job_id: self.job.id.clone(),
             job_name: self.job.name.clone(),

@@ -3,6 +3,8 @@
 //! A log is its stderr and then its stdout. It is cut because file systems are read and written a whole file at a
 //! time, and a log may be larger than a master's memory or disk. Each file opens with one line of text:
 //! `howdah-log VERSION STDERR_BYTES STDOUT_BYTES CHECKSUM`.
+//!
+//! The first file ends with the attempt's details, after its share of the log, where an earlier release does not look.
 
 use bytes::Bytes;
 use howdah_proto::archive::Head;
@@ -52,18 +54,19 @@ pub fn start_of(part: u64) -> u64 {
     part.checked_sub(1).map_or(0, |earlier| FIRST_PART_BYTES.saturating_add(earlier.saturating_mul(PART_BYTES)))
 }
 
-fn line(head: &Head, part: u64, content: &[u8]) -> String {
+fn line(head: &Head, part: u64, body: [&[u8]; 2]) -> String {
     let (mut checksum, Head { attempt_id, stderr_bytes, stdout_bytes, .. }) = (crc32fast::Hasher::new(), head);
     checksum.update(format!("{attempt_id} {part} {stderr_bytes} {stdout_bytes} ").as_bytes());
-    checksum.update(content);
+    body.into_iter().for_each(|bytes| checksum.update(bytes));
     format!("{MARK} {VERSION} {stderr_bytes} {stdout_bytes} {:08x}\n", checksum.finalize())
 }
 
 pub fn encode(head: &Head, part: u64, content: &[u8]) -> Bytes {
-    [line(head, part, content).as_bytes(), content].concat().into()
+    let details = if part == 0 { &head.details[..] } else { &[] };
+    [line(head, part, [content, details]).as_bytes(), content, details].concat().into()
 }
 
-/// The log's head, without a time, and this part's content.
+/// The log's head, and this part's content. The head has no time, and only the first part's has details.
 pub fn decode(attempt_id: &str, part: u64, mut file: Bytes) -> Result<(Head, Bytes), &'static str> {
     const DAMAGED: &str = "is damaged";
     let end = file.iter().take(MAX_LINE_BYTES).position(|byte| *byte == b'\n').ok_or(DAMAGED)?;
@@ -74,9 +77,12 @@ pub fn decode(attempt_id: &str, part: u64, mut file: Bytes) -> Result<(Head, Byt
     if number()? > VERSION.into() {
         return Err("was written by a newer release");
     }
-    let head =
-        Head { attempt_id: attempt_id.into(), stderr_bytes: number()?, stdout_bytes: number()?, archived_time: 0 };
-    if line(&head, part, &file) == text { Ok((head, file)) } else { Err(DAMAGED) }
+    let mut head =
+        Head { attempt_id: attempt_id.into(), stderr_bytes: number()?, stdout_bytes: number()?, ..Head::default() };
+    if part == 0 {
+        head.details = file.split_off(file.len().min(head.bytes().min(FIRST_PART_BYTES) as usize));
+    }
+    if line(&head, part, [&file, &head.details]) == text { Ok((head, file)) } else { Err(DAMAGED) }
 }
 
 #[cfg(test)]
@@ -100,7 +106,7 @@ mod tests {
 
     #[test]
     fn the_stored_form_is_fixed_and_any_change_to_it_is_noticed() {
-        let head = Head { attempt_id: ID.into(), stderr_bytes: 2, stdout_bytes: 3, archived_time: 0 };
+        let head = Head { attempt_id: ID.into(), stderr_bytes: 2, stdout_bytes: 3, ..Head::default() };
         let file = encode(&head, 0, b"e\nout");
         assert_eq!(file, "howdah-log 1 2 3 d02465d0\ne\nout");
         assert_eq!(decode(ID, 0, file.clone()), Ok((head, "e\nout".into())));
@@ -111,5 +117,17 @@ mod tests {
             assert!(decode(ID, 0, flipped.into()).is_err() && decode(ID, 0, file.slice(..at)).is_err(), "{at}");
         }
         assert_eq!(decode(ID, 0, "howdah-log 2 new\n".into()), Err("was written by a newer release"));
+    }
+
+    #[test]
+    fn details_follow_the_first_parts_content_under_its_checksum() {
+        for stdout_bytes in [0, 3, FIRST_PART_BYTES, FIRST_PART_BYTES + 1] {
+            let head = Head { attempt_id: ID.into(), stdout_bytes, details: "ran".into(), ..Head::default() };
+            let content = vec![b'o'; stdout_bytes.min(FIRST_PART_BYTES) as usize];
+            let file = encode(&head, 0, &content);
+            assert!(file.ends_with(b"ran") && decode(ID, 0, file.slice(..file.len() - 1)).is_err());
+            assert_eq!(decode(ID, 1, encode(&head, 1, b"o")).unwrap().1, "o");
+            assert_eq!(decode(ID, 0, file), Ok((head, content.into())));
+        }
     }
 }

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use futures::{StreamExt, stream};
 use howdah_filesystems::Uri;
 use howdah_filesystems::disk::footprint;
+use howdah_proto::MAX_DETAILS_BYTES;
 use howdah_proto::archive::{Head, Opening, Piece, Verdict, opening::Purpose, piece, verdict::Kind};
 use tonic::{Status, Streaming};
 
@@ -114,9 +115,15 @@ impl<'a> Intake<'a> {
     /// It fails the call where no further log could be stored either, so that the rest is not sent for nothing.
     async fn judge(&mut self, head: &Head) -> Result<Option<Setback>, Status> {
         let declined = |cause: &str| Ok(Some((Kind::Declined, cause.to_owned())));
-        let (purpose, bytes, max_bytes) = (self.opening.purpose(), footprint(head.bytes()), self.shelf.max_bytes);
+        let (purpose, bytes, max_bytes) = (
+            self.opening.purpose(),
+            footprint(head.bytes().saturating_add(head.details.len() as u64)),
+            self.shelf.max_bytes,
+        );
         if format::folder(&head.attempt_id).is_none() {
             return declined("that is not an attempt's id");
+        } else if head.details.len() > MAX_DETAILS_BYTES {
+            return declined(&format!("its details are over {MAX_DETAILS_BYTES} bytes"));
         }
         match self.keeper.workers_of(vec![head.attempt_id.clone()]).await?.pop().flatten() {
             None => return declined("the cluster does not know the attempt; its job may have been purged"),

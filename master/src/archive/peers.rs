@@ -7,7 +7,9 @@ use howdah_filesystems::Uri;
 use howdah_proto::MAX_MESSAGE_BYTES;
 use howdah_proto::archive::archive_client::ArchiveClient;
 use howdah_proto::archive::opening::Purpose;
-use howdah_proto::archive::{Head, IdentifyRequest, Opening, Part, Piece, ReadRequest, piece, verdict::Kind};
+use howdah_proto::archive::{
+    Findings, Head, IdentifyRequest, InquireRequest, Opening, Part, Piece, ReadRequest, piece, verdict::Kind,
+};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_stream::wrappers::ReceiverStream;
@@ -63,14 +65,21 @@ async fn within<T>(limit: Duration, call: impl Future<Output = Result<Response<T
 }
 
 pub async fn read(mut peer: Peer, request: ReadRequest) -> Result<Option<Part>, Fault> {
-    let cause = |status: Status| format!("master {}: {}", peer.id, status.message());
     match call(peer.client.read(request)).await {
         Ok(reply) => Ok(reply.part),
         // A release without an archive.
         Err(status) if status.code() == Code::Unimplemented => Ok(None),
-        Err(status) if status.code() == Code::DataLoss => Err(Fault::Failed(cause(status))),
-        Err(status) => Err(Fault::Silent(cause(status))),
+        Err(status) => Err(fault(&peer, &status)),
     }
+}
+
+pub async fn inquire(mut peer: Peer, request: InquireRequest) -> Result<Option<Findings>, Fault> {
+    call(peer.client.inquire(request)).await.map(|reply| reply.findings).map_err(|status| fault(&peer, &status))
+}
+
+fn fault(peer: &Peer, status: &Status) -> Fault {
+    let cause = format!("master {}: {}", peer.id, status.message());
+    if status.code() == Code::DataLoss { Fault::Failed(cause) } else { Fault::Silent(cause) }
 }
 
 /// Gives each log to one of `peers`. It takes out of `logs` those that it placed, and fails if any are left.

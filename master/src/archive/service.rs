@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use howdah_proto::archive::{
-    IdentifyRequest, Identity, Inventory, Piece, ReadReply, ReadRequest, Receipt, RepairReply, RepairRequest,
-    archive_server,
+    IdentifyRequest, Identity, InquireReply, InquireRequest, Inventory, Piece, ReadReply, ReadRequest, Receipt,
+    RepairReply, RepairRequest, archive_server,
 };
 use tonic::{Request, Response, Status, Streaming};
 
@@ -38,7 +38,19 @@ impl archive_server::Archive for Archive {
         let request = request.into_inner();
         self.0.check_cluster(&request.cluster_id)?;
         let part = self.0.own.read(&request.cluster_id, &request.attempt_id, request.stream(), request.offset).await;
-        Ok(Response::new(ReadReply { part: part.map_err(Status::data_loss)? }))
+        let mut part = part.map_err(Status::data_loss)?;
+        if let Some(part) = part.as_mut().filter(|part| (1..part.data.len() as u64).contains(&request.limit)) {
+            part.data.truncate(request.limit as usize);
+            part.complete = false;
+        }
+        Ok(Response::new(ReadReply { part }))
+    }
+
+    async fn inquire(&self, request: Request<InquireRequest>) -> Result<Response<InquireReply>, Status> {
+        let InquireRequest { cluster_id, inquiry } = request.into_inner();
+        self.0.check_cluster(&cluster_id)?;
+        let findings = self.0.own.inquire(&cluster_id, &inquiry.unwrap_or_default()).await;
+        Ok(Response::new(InquireReply { findings: findings.map_err(Status::data_loss)? }))
     }
 
     async fn find_missing(&self, request: Request<Inventory>) -> Result<Response<Inventory>, Status> {

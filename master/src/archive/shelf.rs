@@ -12,10 +12,11 @@ use std::time::{Duration, SystemTime};
 use bytes::{Bytes, BytesMut};
 use howdah_filesystems::disk::{Room, footprint};
 use howdah_filesystems::{FileSystem, FileSystems, Status, Uri};
-use howdah_proto::archive::{Head, Part};
+use howdah_proto::archive::{Findings, Head, Inquiry, Part};
 use howdah_proto::model::OutputStream;
 
 use super::format;
+use super::stored::Stored;
 
 /// Output can hold secrets.
 const OWNER_ONLY: u16 = 0o700;
@@ -128,42 +129,31 @@ impl Shelf {
         }
     }
 
-    /// As much of a stream, from `offset` on, as one file has. `None` if the log is not here.
-    pub async fn read(&self, cluster: &str, id: &str, stream: OutputStream, offset: u64) -> Result<Option<Part>> {
+    /// `None` if the log is not here.
+    async fn find(&self, cluster: &str, id: &str) -> Result<Option<Stored<'_>>> {
         let Ok(home) = self.home(cluster) else { return Ok(None) };
-        if let Some(part) = self.read_in(&home, id, stream, offset).await? {
-            return Ok(Some(part));
+        if let Some((head, first)) = self.part(&home, id, 0).await? {
+            return Ok(Some(Stored { shelf: self, home, head, first }));
         }
-        for other in self.homes().await?.iter().filter(|other| **other != home) {
+        for home in self.homes().await?.into_iter().filter(|other| *other != home) {
             // It may be a stranger's, and closed to this user.
-            if let Ok(Some(part)) = self.read_in(other, id, stream, offset).await {
-                return Ok(Some(part));
+            if let Ok(Some((head, first))) = self.part(&home, id, 0).await {
+                return Ok(Some(Stored { shelf: self, home, head, first }));
             }
         }
         Ok(None)
     }
 
-    async fn read_in(&self, home: &Uri, id: &str, stream: OutputStream, offset: u64) -> Result<Option<Part>> {
-        let Some((head, first)) = self.part(home, id, 0).await? else { return Ok(None) };
-        let (start, end) = match stream {
-            OutputStream::Stderr => (0, head.stderr_bytes),
-            _ => (head.stderr_bytes, head.bytes()),
-        };
-        let position = start.saturating_add(offset);
-        if position >= end {
-            return Ok(Some(Part { data: Bytes::new(), complete: true }));
-        }
-        let part = format::part_at(position);
-        let content =
-            if part == 0 { Some(first) } else { self.part(home, id, part).await?.map(|(_, content)| content) };
-        let base = format::start_of(part);
-        let stop = end.min(format::start_of(part + 1));
-        let content = content.filter(|content| content.len() as u64 >= stop - base);
-        let content = content.ok_or_else(|| format!("{home} lacks part {part} of {id}"))?;
-        Ok(Some(Part {
-            data: content.slice((position - base) as usize..(stop - base) as usize),
-            complete: stop == end,
-        }))
+    /// As [`Stored::read`]. `None` if the log is not here.
+    pub async fn read(&self, cluster: &str, id: &str, stream: OutputStream, offset: u64) -> Result<Option<Part>> {
+        let Some(log) = self.find(cluster, id).await? else { return Ok(None) };
+        log.read(stream, offset).await.map(Some)
+    }
+
+    /// `None` if the log is not here.
+    pub async fn inquire(&self, cluster: &str, inquiry: &Inquiry) -> Result<Option<Findings>> {
+        let Some(log) = self.find(cluster, &inquiry.attempt_id).await? else { return Ok(None) };
+        log.answer(inquiry).await.map(Some)
     }
 
     /// Makes the cluster's folder, before the first log of a batch. Gives how many bytes its disk can spare.
@@ -287,8 +277,8 @@ mod tests {
     }
 
     async fn store(shelf: &Shelf, cluster: &str, stderr: usize, stdout: usize, content: &[u8]) -> Result<()> {
-        let head =
-            Head { attempt_id: ID.into(), stderr_bytes: stderr as u64, stdout_bytes: stdout as u64, archived_time: 1 };
+        let (stderr_bytes, stdout_bytes) = (stderr as u64, stdout as u64);
+        let head = Head { attempt_id: ID.into(), stderr_bytes, stdout_bytes, archived_time: 1, details: "ran".into() };
         let home = shelf.home(cluster)?;
         let mut draft = shelf.draft(&home, head);
         for piece in content.chunks(100_003) {

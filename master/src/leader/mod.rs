@@ -12,6 +12,8 @@ use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
 use howdah_engine::{Input, Rejection, Reply, Request, SessionId};
 use howdah_filesystems::FileSystems;
+use howdah_proto::api::InputCheck;
+use howdah_proto::relay::SlotName;
 use howdah_proto::worker::{Hello, leader_message};
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -32,6 +34,7 @@ pub enum Mail {
     /// The sender is dropped when the leadership ends.
     Session(SessionId, Hello, mpsc::UnboundedSender<leader_message::Message>),
     Input(Input),
+    InputCheck(SlotName, oneshot::Sender<InputCheck>),
 }
 
 /// The way to one leadership's engine. It closes when that leadership ends.

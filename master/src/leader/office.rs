@@ -107,6 +107,7 @@ impl<'a> Office<'a> {
             Mail::Request(request, client) => self.core.request(request, client, now()),
             Mail::Session(session, hello, worker) => self.core.join(session, hello, worker, now()),
             Mail::Input(input) => self.core.accept(input, now()),
+            Mail::InputCheck(slot, asker) => _ = asker.send(self.core.input_check(slot.job_id, slot.number, now())),
         }
     }
 }

@@ -4,6 +4,8 @@
 mod cluster;
 mod delegation;
 mod events;
+mod input_checks;
+mod inquiries;
 mod log;
 mod output;
 mod routing;
@@ -21,7 +23,7 @@ use howdah_engine::{Rejection, RejectionKind, Reply};
 use howdah_filesystems::FileSystems;
 use howdah_proto::api::{self, Refusal, jobs_server::Jobs};
 use howdah_proto::model::Event;
-use howdah_proto::relay::{Audited, AuditedReply, relay_server::Relay};
+use howdah_proto::relay::{Audited, AuditedReply, SlotName, relay_server::Relay};
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status};
 
@@ -136,6 +138,11 @@ impl Relay for Service {
             _ => Err(misanswered()),
         }
     }
+
+    async fn ask_input_check(&self, request: Request<SlotName>) -> Result<Response<api::InputCheck>, Status> {
+        let check = self.ask_own_engine(request.into_inner()).await;
+        check.map(Response::new).ok_or_else(|| unavailable("this master does not lead"))
+    }
 }
 
 #[tonic::async_trait]
@@ -206,6 +213,27 @@ impl Jobs for Service {
         request: Request<api::ReadOutputRequest>,
     ) -> Result<Response<Self::ReadOutputStream>, Status> {
         output::stream(self.clone(), request.into_inner()).await.map(Response::new)
+    }
+
+    async fn search_output(
+        &self,
+        request: Request<api::SearchOutputRequest>,
+    ) -> Result<Response<api::OutputMatches>, Status> {
+        self.search(request.into_inner()).await.map(Response::new)
+    }
+
+    async fn get_attempt(
+        &self,
+        request: Request<api::GetAttemptRequest>,
+    ) -> Result<Response<api::AttemptDetail>, Status> {
+        self.attempt(request.into_inner().attempt_id).await.map(Response::new)
+    }
+
+    async fn get_input_check(
+        &self,
+        request: Request<api::GetInputCheckRequest>,
+    ) -> Result<Response<api::InputCheck>, Status> {
+        self.input_check(request.into_inner().slot_id).await.map(Response::new)
     }
 
     async fn list_bundle_slots(

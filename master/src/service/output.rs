@@ -59,7 +59,7 @@ impl Links {
         workers
     }
 
-    fn has(&self, worker: &str) -> bool {
+    pub(super) fn has(&self, worker: &str) -> bool {
         self.0.borrow().get(worker).is_some_and(|link| !link.is_closed())
     }
 
@@ -99,6 +99,41 @@ async fn relay(
                     _ = waiting.remove(&answer.query_id).map(|asker| asker.send(answer));
                 }
             }
+        }
+    }
+}
+
+pub(super) fn worker_fault(worker: &Placement, cause: &str) -> String {
+    format!("the output is on the worker {}, which {cause}", worker.worker_name)
+}
+
+/// Asks about an attempt that has ended. `None` if both the worker and the archive say that they have nothing.
+///
+/// A linked worker comes first, because it has the output before the archive does. Any other comes last, because
+/// asking it waits for it to dial.
+pub(super) async fn after_end<T>(
+    is_linked: bool,
+    from_worker: impl Future<Output = Result<Option<T>, String>>,
+    from_archive: impl Future<Output = Result<Option<T>, String>>,
+) -> Result<Option<T>, String> {
+    let answers = if is_linked {
+        match from_worker.await {
+            Ok(Some(answer)) => return Ok(Some(answer)),
+            nothing => (nothing, from_archive.await),
+        }
+    } else {
+        match from_archive.await {
+            Ok(Some(answer)) => return Ok(Some(answer)),
+            nothing => (from_worker.await, nothing),
+        }
+    };
+    match answers {
+        (Ok(Some(answer)), _) | (_, Ok(Some(answer))) => Ok(Some(answer)),
+        (Ok(None), Ok(None)) => Ok(None),
+        (Err(cause), Ok(None)) => Err(format!("{cause}, and it is not in the archive")),
+        (Err(cause), Err(fault)) => Err(format!("{cause}, and the archive cannot be read: {fault}")),
+        (Ok(None), Err(fault)) => {
+            Err(format!("the output is not on its worker, and the archive cannot be read: {fault}"))
         }
     }
 }
@@ -161,47 +196,27 @@ impl Cursor {
         self.request.follow && !matches!(self.whereabouts, Whereabouts::Ended(_))
     }
 
-    /// The worker comes first if it is there, because it has the output before the archive does.
     async fn ask_after_end(&mut self, worker: &Placement) -> Result<Option<OutputAnswer>, String> {
-        let mut from_worker = None;
-        if self.archived.is_none() && self.service.links.has(&worker.worker_id) {
-            match self.ask(worker).await {
-                Ok(Some(answer)) => return Ok(Some(answer)),
-                nothing => from_worker = Some(nothing),
-            }
-        }
-        let fault = match self.ask_archive().await {
-            Ok(Some(answer)) => return Ok(Some(answer)),
-            other => other.err(),
-        };
-        let from_worker = match from_worker {
-            Some(nothing) => nothing,
-            None => self.ask(worker).await,
-        };
-        match (from_worker, fault) {
-            (Ok(Some(answer)), _) => Ok(Some(answer)),
-            (Err(cause), None) => Err(format!("{cause}, and it is not in the archive")),
-            (Err(cause), Some(fault)) => Err(format!("{cause}, and the archive cannot be read: {fault}")),
-            (Ok(None), Some(fault)) => {
-                Err(format!("the output is not on its worker, and the archive cannot be read: {fault}"))
-            }
+        let mut archived = self.archived.take();
+        let is_linked = archived.is_none() && self.service.links.has(&worker.worker_id);
+        let answer = after_end(is_linked, self.ask(worker), self.ask_archive(&mut archived)).await?;
+        self.archived = archived;
+        match answer {
             // Or the stream would seem to end where its last copy went.
-            (Ok(None), None) if self.archived.is_some() => Err("the output was removed while it was read".to_owned()),
-            (Ok(None), None) => Ok(None),
+            None if self.archived.is_some() => Err("the output was removed while it was read".to_owned()),
+            answer => Ok(answer),
         }
     }
 
-    async fn ask_archive(&mut self) -> Result<Option<OutputAnswer>, String> {
-        if self.archived.as_ref().is_none_or(|part| part.data.is_empty()) {
+    async fn ask_archive(&self, archived: &mut Option<Part>) -> Result<Option<OutputAnswer>, String> {
+        if archived.as_ref().is_none_or(|part| part.data.is_empty()) {
             let ReadOutputRequest { attempt_id, offset, .. } = &self.request;
-            let Some(part) = self.service.archive.read(attempt_id, self.request.stream(), *offset).await? else {
-                return Ok(None);
-            };
-            self.archived = Some(part);
+            let read = self.service.archive.read(attempt_id, self.request.stream(), *offset, self.end - offset);
+            let Some(part) = read.await? else { return Ok(None) };
+            *archived = Some(part);
         }
-        let max_bytes = self.chunk_bytes();
-        Ok(self.archived.as_mut().map(|part| {
-            let data = part.data.split_to(part.data.len().min(max_bytes as usize));
+        Ok(archived.as_mut().map(|part| {
+            let data = part.data.split_to(part.data.len().min(self.chunk_bytes() as usize));
             OutputAnswer { data, complete: part.complete && part.data.is_empty(), ..Default::default() }
         }))
     }
@@ -212,12 +227,13 @@ impl Cursor {
         let wait_ms = if follow { FOLLOW_WAIT_MS } else { 0 };
         let max_bytes = self.chunk_bytes();
         let query = OutputQuery { attempt_id, stream, offset, max_bytes, wait_ms, ..Default::default() };
-        let fault = |cause| format!("the output is on the worker {}, which {cause}", worker.worker_name);
         match self.service.links.ask(&worker.worker_id, query).await {
-            Some(answer) if !answer.error.is_empty() => Err(fault(format!("cannot read it: {}", answer.error))),
+            Some(answer) if !answer.error.is_empty() => {
+                Err(worker_fault(worker, &format!("cannot read it: {}", answer.error)))
+            }
             Some(answer) => Ok(Some(answer).filter(|answer| !answer.unknown)),
             None if self.may_grow() => Ok(None),
-            None => Err(fault("is unreachable".to_owned())),
+            None => Err(worker_fault(worker, "is unreachable")),
         }
     }
 }

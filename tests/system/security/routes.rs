@@ -129,6 +129,9 @@ fn rpcs(jobs: &Jobs, token: &str) -> Vec<(String, Vec<u8>, &'static str)> {
     add(service, "ReadEvents", with!(api::ReadEventsRequest { job_id: id }), JOB);
     add(service, "ReadLog", with!(api::ReadLogRequest { id: id }), JOB);
     add(service, "ReadOutput", with!(api::ReadOutputRequest { attempt_id: format!("{id}.1") }), JOB);
+    add(service, "SearchOutput", with!(api::SearchOutputRequest { attempt_id: format!("{id}.1"), text: "ran" }), JOB);
+    add(service, "GetAttempt", with!(api::GetAttemptRequest { attempt_id: format!("{id}.1") }), JOB);
+    add(service, "GetInputCheck", with!(api::GetInputCheckRequest { slot_id: format!("{}@1", jobs.coordinator) }), JOB);
     let kill = api::control_request::Operation::Kill(Default::default());
     add(service, "Control", with!(api::ControlRequest { job_id: id, user: "alice", operation: kill }), JOB);
     add(service, "ListJobs ListSlas ListSlaEvents", none(), LIST);
@@ -152,10 +155,10 @@ fn rpcs(jobs: &Jobs, token: &str) -> Vec<(String, Vec<u8>, &'static str)> {
 
     add("howdah.worker.v1.Workers", "Work ServeOutput", none(), WORKERS);
     add("howdah.archive.v1.Archive", "Identify Store", none(), NODES);
-    add("howdah.archive.v1.Archive", "Read FindMissing AskForRepair", none(), MASTERS);
+    add("howdah.archive.v1.Archive", "Read Inquire FindMissing AskForRepair", none(), MASTERS);
     let raft = "Append PreVote RequestVote InstallSnapshot TransferLeader ReadIndex Greet";
     add("howdah.raft.v1.Raft", raft, none(), MASTERS);
-    add("howdah.relay.v1.Relay", "Carry", none(), MASTERS);
+    add("howdah.relay.v1.Relay", "Carry AskInputCheck", none(), MASTERS);
     add("grpc.health.v1.Health", "Check Watch", none(), ANYONE);
     add("grpc.reflection.v1.ServerReflection", "ServerReflectionInfo", none(), USERS);
     add("grpc.reflection.v1alpha.ServerReflection", "ServerReflectionInfo", none(), USERS);
@@ -298,6 +301,7 @@ fn every_route_keeps_the_rule_and_the_secrets() {
         + &cluster.worker.stderr()
         + &cluster.command(ALICE, &format!("job -info {} -verbose", jobs.flow)).1);
     assert!(said.contains("--password=**MASKED**") && said.contains("user=al&password=**MASKED**"));
+    assert!(said.contains("OOZIE_ACTION_CONF_XML"), "no reply has the attempt's command");
     for secret in SECRETS {
         let place = said.find(secret).map(|at| &said[said.floor_char_boundary(at.saturating_sub(300))..at]);
         assert_eq!(place, None, "{secret} is shown");

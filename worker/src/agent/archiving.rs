@@ -14,6 +14,7 @@ use howdah_proto::{
     archive::{Head, Opening, Piece, Verdict, archive_client::ArchiveClient, verdict::Kind},
     model::OutputStream,
 };
+use prost::Message;
 use tokio::{
     sync::{Notify, mpsc},
     time::{sleep, timeout},
@@ -21,7 +22,10 @@ use tokio::{
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::{Agent, lock};
-use crate::layout::{Key, Layout};
+use crate::{
+    details,
+    layout::{Key, Layout},
+};
 
 /// Lets the next step start first, and lets many logs share a call and its syncs.
 const GATHER_PAUSE: Duration = Duration::from_millis(250);
@@ -94,11 +98,13 @@ impl Unarchived {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while batch.len() < MAX_BATCH_LOGS && bytes < MAX_BATCH_BYTES {
             let Some(attempt_id) = lock(&self.queue).pop_front() else { break };
-            let size =
-                |stream| fs::metadata(self.layout.output(&Key::of(&attempt_id), stream)).map_or(0, |it| it.len());
+            let key = Key::of(&attempt_id);
+            let size = |stream| fs::metadata(self.layout.output(&key, stream)).map_or(0, |it| it.len());
             let (stderr_bytes, stdout_bytes) = (size(OutputStream::Stderr), size(OutputStream::Stdout));
-            bytes += stderr_bytes + stdout_bytes;
-            batch.push(Head { attempt_id, stderr_bytes, stdout_bytes, archived_time: 0 });
+            // Details that cannot be read must not keep the output from the archive.
+            let details = details::read(&self.layout, &key).unwrap_or_default().encode_to_vec();
+            bytes += stderr_bytes + stdout_bytes + details.len() as u64;
+            batch.push(Head { attempt_id, stderr_bytes, stdout_bytes, archived_time: 0, details: details.into() });
         }
         batch
     }
@@ -161,6 +167,10 @@ async fn offer(agent: &Agent, address: &str, batch: &mut Vec<Head>) -> Result<()
             tracing::warn!(attempt = attempt_id, "the output is not archived: {cause}");
         }
         agent.unarchived.remove(&attempt_id);
+        if kind == Kind::Stored && batch.iter().any(|head| head.attempt_id == attempt_id && head.bytes() == 0) {
+            // Or each step that printed nothing would leave a file here for weeks.
+            let _ = fs::remove_file(agent.layout.details(&Key::of(&attempt_id)));
+        }
         batch.retain(|head| head.attempt_id != attempt_id);
     }
     if batch.is_empty() { Ok(()) } else { Err(last_cause) }
@@ -169,9 +179,9 @@ async fn offer(agent: &Agent, address: &str, batch: &mut Vec<Head>) -> Result<()
 /// A file that cannot be opened comes out short, and the master then asks for the log again later.
 fn content(layout: &Layout, head: &Head) -> impl Read + use<> {
     let open = |stream, bytes| -> Box<dyn Read> {
-        match File::open(layout.output(&Key::of(&head.attempt_id), stream)) {
-            Ok(file) => Box::new(file.take(bytes)),
-            Err(_) => Box::new(io::empty()),
+        match (bytes > 0).then(|| File::open(layout.output(&Key::of(&head.attempt_id), stream))) {
+            Some(Ok(file)) => Box::new(file.take(bytes)),
+            _ => Box::new(io::empty()),
         }
     };
     open(OutputStream::Stderr, head.stderr_bytes).chain(open(OutputStream::Stdout, head.stdout_bytes))

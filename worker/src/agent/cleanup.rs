@@ -105,12 +105,12 @@ fn unprotect(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Both streams go together, or the one that is gone would be served as empty, and not from the archive.
+/// An attempt's files go together, or one that is gone would be served as empty, and not from the archive.
 fn trim_output(folder: &Path, limits: (u64, Duration), is_needed: impl Fn(&str) -> bool) -> u64 {
     let remove = |file: &Path, _: &fs::Metadata| {
         let may_go = !is_needed(&file.file_stem().unwrap_or_default().to_string_lossy());
         if may_go {
-            ["stdout", "stderr"].into_iter().for_each(|stream| remove_file(&file.with_extension(stream)));
+            ["stdout", "stderr", "details"].into_iter().for_each(|kind| remove_file(&file.with_extension(kind)));
         }
         may_go
     };

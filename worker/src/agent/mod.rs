@@ -4,6 +4,7 @@ mod archiving;
 mod attempt;
 mod attempts;
 mod cleanup;
+mod inquiries;
 mod journal;
 mod launchers;
 mod links;

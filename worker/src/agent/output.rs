@@ -11,6 +11,7 @@ use std::{
 
 use howdah_filesystems::delegated::Delegate;
 use howdah_proto::{
+    archive::Inquiry,
     model::OutputStream,
     worker::{OutputAnswer, OutputMessage, OutputQuery, output_message::Message},
 };
@@ -25,7 +26,7 @@ use tokio::{
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, transport::Channel};
 
-use super::{Agent, links};
+use super::{Agent, inquiries, links};
 use crate::{
     layout::{Key, Layout},
     protocol::CHILDREN_MARK,
@@ -68,8 +69,9 @@ async fn serve(agent: &Arc<Agent>, master: Channel) -> Result<(), Status> {
         while answering.try_join_next().is_some() {}
         let (agent, answers) = (Arc::clone(agent), answers.clone());
         answering.spawn(async move {
-            let answer = match query.file_call[..] {
-                [] => answer(&agent, &query).await,
+            let answer = match (&query.inquiry, &query.file_call[..]) {
+                (Some(inquiry), _) => inquire(agent, inquiry.clone()).await,
+                (None, []) => answer(&agent, &query).await,
                 _ => call_files(&agent, &query).await,
             };
             let answer = answer.unwrap_or_else(|error| OutputAnswer { error: error.to_string(), ..Default::default() });
@@ -78,6 +80,10 @@ async fn serve(agent: &Arc<Agent>, master: Channel) -> Result<(), Status> {
         });
     }
     Ok(())
+}
+
+async fn inquire(agent: Arc<Agent>, inquiry: Inquiry) -> io::Result<OutputAnswer> {
+    tokio::task::spawn_blocking(move || inquiries::answer(&agent, &inquiry)).await?
 }
 
 /// For a master, which has no JVM.

@@ -12,6 +12,7 @@ use nix::unistd::User;
 
 use super::Agent;
 use crate::{
+    details,
     failure::LOST,
     hadoop::yarn::Claim,
     launcher::{limits::EXCEEDED, supervision},
@@ -24,8 +25,12 @@ const PATIENCE: Duration = Duration::from_secs(300);
 const PAUSE: Duration = Duration::from_secs(10);
 
 pub(super) async fn settle(agent: &Agent, attempt_id: &str, mut outcome: Outcome) -> Outcome {
-    let work_folder = agent.layout.work_folder(&Key::of(attempt_id));
-    outcome.child_ids = children::ids(&work_folder);
+    let key = Key::of(attempt_id);
+    let work_folder = agent.layout.work_folder(&key);
+    let reported = std::mem::replace(&mut outcome.child_ids, children::ids(&work_folder));
+    if reported != outcome.child_ids {
+        details::add_children(&agent.layout, &key, &outcome.child_ids);
+    }
     let was_cut_short = outcome.ending() == Ending::Killed || [LOST, EXCEEDED].contains(&&*outcome.error_code);
     // The next attempt finds tagged ones by itself, but a script's `spark-submit` has no tag.
     let has_some = !outcome.child_ids.is_empty();

@@ -4,7 +4,7 @@ use std::{ffi::OsStr, fs, io, path::Path, time::Duration};
 
 use howdah_common::{
     configuration::Configuration,
-    hadoop::{Clusters, Whitelist, authority},
+    hadoop::{Cluster, Clusters, Whitelist, authority},
     names,
 };
 use howdah_proto::worker::Assignment;
@@ -19,6 +19,8 @@ use crate::{
     program::children,
 };
 
+const HTTP_PORT: u16 = 8088;
+const HTTPS_PORT: u16 = 8090;
 const KILL_LIMIT: Duration = Duration::from_secs(120);
 /// Between this machine's clock and the resource manager's.
 const MAX_CLOCK_SKEW_MS: u64 = 300_000;
@@ -67,6 +69,23 @@ fn tag_of(attempt_id: &str) -> String {
 /// Without leading zeros, as Java prints a big integer.
 fn digest(text: &str) -> String {
     format!("{:x}", u128::from_be_bytes(Md5::digest(text).into()))
+}
+
+/// Where the resource manager's pages are, as Hadoop works it out. Of several, it is the first: a standby redirects.
+pub(crate) fn web_url(cluster: &Cluster) -> Option<String> {
+    let setting = |name: &str| cluster.get(&format!("yarn.resourcemanager.{name}"));
+    let has_standby = setting("ha.enabled").is_some_and(|it| it.eq_ignore_ascii_case("true"));
+    let first = setting("ha.rm-ids").filter(|_| has_standby).and_then(|ids| ids.split(',').next());
+    let own = |name: &str| setting(&first.map_or(name.to_owned(), |id| format!("{name}.{}", id.trim())));
+    let (scheme, name, port) = match cluster.get("yarn.http.policy") {
+        Some("HTTPS_ONLY") => ("https", "webapp.https.address", HTTPS_PORT),
+        _ => ("http", "webapp.address", HTTP_PORT),
+    };
+    // These say where it listens, and not where it is.
+    let is_place = |address: &&str| !address.starts_with("0.0.0.0") && !address.contains("${");
+    let of_host = || own("hostname").filter(is_place).map(|host| format!("{host}:{port}"));
+    let address = own(name).map(authority).filter(is_place).map(str::to_owned).or_else(of_host)?;
+    Some(format!("{scheme}://{address}"))
 }
 
 impl Claim {
@@ -138,6 +157,22 @@ mod tests {
     use howdah_proto::model::Property;
 
     use super::*;
+
+    #[test]
+    fn the_web_address_is_that_of_the_site_files() {
+        for (settings, url) in [
+            ("", None),
+            ("@hostname=0.0.0.0 @webapp.address=0.0.0.0:8088", None),
+            ("@hostname=rm", Some("http://rm:8088")),
+            ("@hostname=rm @webapp.address=web:80", Some("http://web:80")),
+            ("@hostname=rm @webapp.address=web:80 yarn.http.policy=HTTPS_ONLY", Some("https://rm:8090")),
+            ("@ha.enabled=true @ha.rm-ids=a,b @hostname.a=one @webapp.address.b=two:80", Some("http://one:8088")),
+        ] {
+            let settings = settings.replace('@', "yarn.resourcemanager.");
+            let settings = settings.split(' ').filter_map(|pair| pair.split_once('=')).collect();
+            assert_eq!(web_url(&Cluster { folder: None, settings }).as_deref(), url);
+        }
+    }
 
     #[test]
     fn the_tag_is_the_hash_of_the_actions_place() {

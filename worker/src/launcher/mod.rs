@@ -39,6 +39,7 @@ use tokio::{
 use self::{limits::Limits, output::Output};
 use crate::{
     actions::{self, Context},
+    details,
     failure::Failure,
     frame,
     hadoop::files::JavaFiles,
@@ -205,6 +206,8 @@ impl Launcher {
                 Outcome { stderr_tail: output.stderr_tail(), ..failure.into() }
             }
         };
-        Outcome { child_ids: children::ids(&work_folder), ..outcome }
+        let child_ids = children::ids(&work_folder);
+        details::add_children(&self.layout, &key, &child_ids);
+        Outcome { child_ids, ..outcome }
     }
 }

@@ -7,11 +7,12 @@ use std::{
     os::unix::{fs::OpenOptionsExt, net::UnixStream},
 };
 
-use howdah_proto::model::OutputStream;
+use howdah_proto::{archive::Details, model::OutputStream};
 use nix::fcntl::OFlag;
 
 use super::runner::Progress;
 use crate::{
+    details,
     layout::{Key, Layout},
     protocol::CHILDREN_MARK,
 };
@@ -64,6 +65,14 @@ impl<'a> Output<'a> {
             state.fault = Some(error);
         }
         self.signal(state, "");
+    }
+
+    /// Keeps what the attempt has run.
+    pub fn describe(&self, details: Details) {
+        match self.launcher {
+            Some(launcher) => drop(Progress { details: Some(details), ..Progress::default() }.send(launcher)),
+            None => details::add(self.layout, self.key, &details),
+        }
     }
 
     /// Tells the agent that the attempt has started another Hadoop job.

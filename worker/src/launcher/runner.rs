@@ -15,6 +15,7 @@ use std::{
 use howdah_common::configuration::Configuration;
 use howdah_filesystems::FileSystems;
 use howdah_proto::{
+    archive::Details,
     model::Property,
     worker::{Assignment, Outcome, outcome::Ending},
 };
@@ -71,6 +72,9 @@ pub(super) struct Progress {
     pub outcome: Option<Outcome>,
     #[prost(string, optional, tag = "5")]
     pub detail: Option<String>,
+    /// Of a program that it has started.
+    #[prost(message, optional, tag = "6")]
+    pub details: Option<Details>,
 }
 
 impl Progress {

@@ -115,7 +115,8 @@ async fn relay(
 ) -> io::Result<Result<Success, Failure>> {
     let mut socket = BufReader::new(socket);
     loop {
-        let Progress { stdout, stderr, has_new_children, outcome, detail } = frame::read(&mut socket).await?;
+        let Progress { stdout, stderr, has_new_children, outcome, detail, details } = frame::read(&mut socket).await?;
+        details.into_iter().for_each(|details| context.output.describe(details));
         for (stream, bytes) in [(OutputStream::Stdout, stdout), (OutputStream::Stderr, stderr)] {
             bytes.into_iter().for_each(|bytes| context.output.write(stream, &bytes));
         }

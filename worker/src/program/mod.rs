@@ -8,6 +8,7 @@ pub(crate) mod children;
 pub(crate) mod cluster;
 mod configuration;
 mod defaults;
+mod description;
 pub(crate) mod jvm;
 mod prepare;
 mod process;
@@ -174,7 +175,12 @@ impl<'a> Job<'a> {
         let mut variables = self.join_cluster(&program.hadoop).await?;
         variables.extend(self.variables.iter().cloned());
         prepare::run(self.context, self.action).await?;
-        let child = process::spawn(self.folder(), program, &variables)?;
+        let spawned = process::spawn(self.folder(), program, &variables);
+        // After the start, which it would delay, and also if that failed, when the command is most wanted.
+        if let Some(details) = self.describe(program, &process::environment(self.folder(), program, &variables)) {
+            self.context.output.describe(details);
+        }
+        let child = spawned?;
         let mut watch = Watch::new(self.context.output, self.folder(), &self.secrets, capture);
         let status = process::follow(child, &mut watch).await.map_err(Failure::thrown)?;
         Ok(Exit { status, found: watch.finish() })

@@ -33,13 +33,28 @@ const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const LINGER_LIMIT: Duration = Duration::from_secs(2);
 const READ_BYTES: usize = 64 << 10;
 
-pub(super) fn spawn(folder: &Path, program: &Program, inherited: &[(String, OsString)]) -> Result<Child, Failure> {
+/// All the variables that are set for a program. The last of a name wins.
+pub(super) fn environment(
+    folder: &Path,
+    program: &Program,
+    inherited: &[(String, OsString)],
+) -> Vec<(String, OsString)> {
+    let (pwd, path) = (("PWD".to_owned(), folder.into()), ("PATH".to_owned(), search_path(inherited)));
+    [&[pwd], inherited, &[path], &program.variables].concat()
+}
+
+fn search_path(inherited: &[(String, OsString)]) -> OsString {
     let mut path = OsString::from(".:");
     path.push(last_path(inherited).map(OsStr::to_owned).or(env::var_os("PATH")).unwrap_or(DEFAULT_PATH.into()));
+    path
+}
+
+pub(super) fn spawn(folder: &Path, program: &Program, inherited: &[(String, OsString)]) -> Result<Child, Failure> {
+    let path = search_path(inherited);
     let start = |executable: &Path, script: Option<&Path>| {
         let mut command = Command::new(executable);
-        command.args(script).args(&program.arguments).current_dir(folder).env("PWD", folder);
-        command.envs(inherited.iter().cloned()).env("PATH", &path).envs(program.variables.iter().cloned());
+        command.args(script).args(&program.arguments).current_dir(folder);
+        command.envs(environment(folder, program, inherited));
         command.stdin(if program.is_tethered { Stdio::piped() } else { Stdio::null() });
         command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
     };

@@ -98,6 +98,20 @@ impl Jobs for Guard {
         service.read_output(request).await
     }
 
+    async fn search_output(&self, request: Request<api::SearchOutputRequest>) -> Answer<api::OutputMatches> {
+        let service = self.of_job(&request, "read-output", |it| Reading::job_of_attempt(&it.attempt_id)).await?;
+        service.search_output(request).await
+    }
+
+    async fn get_attempt(&self, request: Request<api::GetAttemptRequest>) -> Answer<api::AttemptDetail> {
+        let service = self.of_job(&request, "read-output", |it| Reading::job_of_attempt(&it.attempt_id)).await?;
+        service.get_attempt(request).await
+    }
+
+    async fn get_input_check(&self, request: Request<api::GetInputCheckRequest>) -> Answer<api::InputCheck> {
+        self.of_job(&request, "read", |it| &it.slot_id).await?.get_input_check(request).await
+    }
+
     async fn list_jobs(&self, request: Request<api::ListJobsRequest>) -> Answer<api::JobList> {
         self.of_any(&request)?.list_jobs(request).await
     }
