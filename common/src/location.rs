@@ -32,6 +32,19 @@ pub fn is_absolute(path: &str) -> bool {
     path.starts_with('/') || !Parts::of(path).scheme.is_empty()
 }
 
+/// The path without scheme, host or doubled slashes, and with a slash at its end, so that two jobs may spell it
+/// differently.
+pub fn place_of(path: &str) -> String {
+    let uri = resolve("file://", path);
+    format!("{}/", uri.splitn(4, '/').nth(3).unwrap_or_default())
+}
+
+/// Whether `path` is `folder` or lies in it. One that names no host may be on any.
+pub fn within(path: &str, folder: &str) -> bool {
+    let hosts = [path, folder].map(|it| Parts::of(it).authority.split(':').next().unwrap_or_default());
+    (hosts.contains(&"") || hosts[0].eq_ignore_ascii_case(hosts[1])) && place_of(path).starts_with(&place_of(folder))
+}
+
 struct Parts<'a> {
     scheme: &'a str,
     authority: &'a str,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
-use howdah_common::location;
+use howdah_common::location::place_of;
 use howdah_common::time::Timestamp;
 
 use crate::agenda::Task;
@@ -28,11 +28,6 @@ impl Awaited {
     pub fn question(&self) -> &Question {
         &self.question
     }
-}
-
-fn place_of(path: &str) -> String {
-    let uri = location::resolve("file://", path);
-    format!("{}/", uri.splitn(4, '/').nth(3).unwrap_or_default())
 }
 
 struct Watch {

@@ -1,12 +1,13 @@
 //! A dataset: a series of times, and the path that each one has.
 
-use chrono::{Datelike, NaiveDateTime, Timelike};
+use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike};
 
 use super::header;
 use crate::calendar::Series;
 use crate::code::Code;
 use crate::diagnostic::{Diagnostic, excerpt};
 use crate::el::{self, Context, Function, Value};
+use crate::location;
 use crate::time::{ProcessingZone, Timestamp};
 use crate::xml::Element;
 
@@ -33,6 +34,32 @@ impl Dataset {
         // A partition is its own flag.
         let done_flag = if template.starts_with("hcat://") { String::new() } else { done_flag };
         Ok(Self { series: Series::new(first, period, header::zone(element)?), template, done_flag })
+    }
+
+    /// With `${YEAR}` and the like still in it.
+    pub fn template(&self) -> &str {
+        &self.template
+    }
+
+    /// Whether both have the same instances, however each spells their paths.
+    pub fn is_stored_like(&self, other: &Self) -> bool {
+        location::within(&self.template, &other.template) && location::within(&other.template, &self.template)
+    }
+
+    /// The time of the instance that `uri` is or lies in, as far as its path tells. A field that it lacks is at its least.
+    pub fn time_of(&self, uri: &str, zone: ProcessingZone) -> Option<Timestamp> {
+        let (template, place) = (location::place_of(&self.template), location::place_of(uri));
+        let mut pieces = template.split("${");
+        let (mut rest, mut fields) = (place.strip_prefix(pieces.next()?)?, [1970, 1, 1, 0, 0]);
+        for piece in pieces {
+            let (variable, literal) = piece.split_once('}')?;
+            let field = TEMPLATE_VARIABLES.iter().position(|name| *name == variable.trim())?;
+            let (digits, after) = rest.split_at_checked(if field == 0 { 4 } else { 2 })?;
+            (fields[field], rest) = (digits.parse().ok()?, after.strip_prefix(literal)?);
+        }
+        let [year, month, day, hour, minute] = fields;
+        let local = NaiveDate::from_ymd_opt(year.try_into().ok()?, month, day)?.and_hms_opt(hour, minute, 0)?;
+        Some(zone.zone().moment(local))
     }
 
     /// The path whose existence says that the instance at `uri` is there.

@@ -152,10 +152,7 @@ impl Roster<'_, '_> {
             searches: searches.into_iter().map(stored_search).collect(),
             instances_found: 0,
         }));
-        let outputs = plan.coordinator.outputs.iter().zip(made.data.outputs);
-        slot.outputs = outputs
-            .map(|(event, (name, uris))| slot::Output { name, uris, survives_rerun: event.survives_rerun })
-            .collect();
+        slot.outputs = plan.stored_outputs(made.data.outputs);
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use howdah_common::diagnostic::Diagnostics;
 use howdah_common::settings::Settings;
 use howdah_common::time::{ProcessingZone, Timestamp};
 use howdah_proto::model::{self, JobStatus, SlotCount, SlotStatus, event};
-use howdah_proto::record::{self, job::Detail};
+use howdah_proto::record::{self, job::Detail, slot::Output};
 
 use super::slots::{self, Stage};
 use crate::agenda::Task;
@@ -42,6 +42,18 @@ impl Plan {
         let [nominal, created] = [slot.nominal_time, slot.created_time].map(Timestamp::from_millis);
         let (properties, processing) = (&self.captured.properties, self.processing);
         Occasion { job_id, number: slot.number, nominal, created, properties, processing }
+    }
+
+    pub fn stored_outputs(&self, made: Vec<(String, Vec<String>)>) -> Vec<Output> {
+        let outputs = self.coordinator.outputs.iter().zip(made);
+        outputs.map(|(event, (name, uris))| Output { name, uris, survives_rerun: event.survives_rerun }).collect()
+    }
+
+    /// What the slot would write if it were made now. Nothing, if it could not be made.
+    pub fn foresee_outputs(&self, job_id: &str, (number, nominal_time): (u64, i64), now: Timestamp) -> Vec<Output> {
+        let slot = record::Slot { number, nominal_time, created_time: now.millis(), ..Default::default() };
+        let made = self.coordinator.materialise(&self.occasion(job_id, &slot));
+        made.map(|made| self.stored_outputs(made.data.outputs)).unwrap_or_default()
     }
 }
 

@@ -7,7 +7,7 @@ use howdah_common::location;
 use howdah_common::names;
 use howdah_common::time::Timestamp;
 use howdah_proto::model::{JobStatus, SlotStatus};
-use howdah_proto::record::Slot;
+use howdah_proto::record::{Slot, slot::Output};
 
 use super::inputs::{Check, data_of};
 use super::roster::Roster;
@@ -16,6 +16,12 @@ use crate::messages::Effect;
 use crate::records::JOBS;
 use crate::turn::{Outcome, refusal};
 use crate::workflow;
+
+/// An output that is not a full path only formats a date, and is left alone.
+pub fn deleted_by_rerun(outputs: &[Output]) -> impl Iterator<Item = &String> {
+    let uris = outputs.iter().filter(|output| !output.survives_rerun).flat_map(|output| &output.uris);
+    uris.filter(|uri| location::is_absolute(uri))
+}
 
 impl Roster<'_, '_> {
     pub fn move_on(&mut self, slot: Slot) -> Outcome {
@@ -70,12 +76,10 @@ impl Roster<'_, '_> {
         if slot == before { Ok(()) } else { self.put(&mut slot) }
     }
 
-    /// Deletes a rerun slot's outputs. An output that is not a full path only formats a date, and is left alone.
+    /// Deletes a rerun slot's outputs.
     fn clean(&mut self, mut slot: Slot) -> Outcome {
-        let outputs = slot.outputs.iter().filter(|output| !output.survives_rerun).flat_map(|output| &output.uris);
-        let removals = outputs
-            .filter(|uri| location::is_absolute(uri))
-            .map(|uri| self.turn.facts.files(&self.job.user, uri, About::Removal));
+        let removals =
+            deleted_by_rerun(&slot.outputs).map(|uri| self.turn.facts.files(&self.job.user, uri, About::Removal));
         let answers: Vec<_> = removals.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
         match answers.into_iter().find_map(Result::err) {
             Some(FileFault { kind: FaultKind::Unreachable, message }) => self.try_later(slot, message),

@@ -57,7 +57,7 @@ pub fn slot_without_reason(job: &str, slot: &record::Slot) -> api::Slot {
 }
 
 impl Reading<'_> {
-    fn zone(&self) -> ProcessingZone {
+    pub fn zone(&self) -> ProcessingZone {
         self.settings.processing_zone
     }
 
@@ -110,7 +110,11 @@ impl Reading<'_> {
     }
 
     /// Reads on from "it".
-    fn reason_of_slot(&self, state: &record::Coordinator, slot: &record::Slot) -> Result<String, StorageFault> {
+    pub(super) fn reason_of_slot(
+        &self,
+        state: &record::Coordinator,
+        slot: &record::Slot,
+    ) -> Result<String, StorageFault> {
         let nominal = Timestamp::from_millis(slot.nominal_time);
         Ok(match slot.status() {
             status if status.has_ended() => String::new(),

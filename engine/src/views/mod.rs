@@ -1,16 +1,26 @@
 //! Answers to reads, made from a snapshot of the records alone, so that any master can give them.
 
 mod access;
+mod attention;
 mod bundle;
+mod causes;
 mod coordinator;
+mod deadlines;
+mod family;
 mod filter;
+mod grid;
+mod lineage;
 mod list;
 mod log;
 mod overview;
 mod placement;
+mod previews;
 mod reasons;
+mod runs;
 mod sla;
 mod slot_filter;
+#[cfg(test)]
+mod tests;
 mod workflow;
 
 use std::cell::OnceCell;
@@ -26,12 +36,22 @@ use howdah_proto::model::Event;
 use howdah_proto::record::{self, job::Detail};
 
 pub use self::access::Viewer;
+pub use self::attention::{Attention, Concern, Concerns};
+pub use self::causes::Cause;
 pub(crate) use self::coordinator::slot_without_reason;
+pub use self::deadlines::{SlaBoard, Verdict};
+pub use self::family::Relative;
+pub use self::grid::{Cell, Column, Grid, Until};
+pub use self::lineage::{DatasetUse, Producer, Want, Wants};
 pub use self::log::LogReader;
-use crate::coordinator::slots;
+pub use self::previews::{Preview, SlotOrder};
+pub use self::runs::{Run, Status};
+use crate::cache::Cache;
+use crate::coordinator::{Plan, slots};
 use crate::masking;
 use crate::messages::{Rejection, RejectionKind};
 use crate::records::{ATTEMPTS, CLUSTER, DEFINITIONS, EVENTS, JOBS, Order, PLACEMENTS, SETUPS, Snapshot, StorageFault};
+use crate::turn::Stop;
 
 const MAX_EVENTS_PER_READ: usize = 1000;
 
@@ -89,6 +109,10 @@ impl<'a> Reading<'a> {
         self.cluster.get_or_init(read).as_ref().map_err(Clone::clone)
     }
 
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
     fn is_holding(&self) -> Result<bool, StorageFault> {
         Ok(self.cluster()?.restore.is_some_and(|restore| restore.is_holding))
     }
@@ -97,8 +121,30 @@ impl<'a> Reading<'a> {
         Ok(JOBS.get(self.records, id)?.ok_or_else(|| Rejection::no_such_job(Code::E0604, id))?)
     }
 
-    fn secrets(&self, job: &str) -> Result<Secrets, StorageFault> {
+    pub fn secrets(&self, job: &str) -> Result<Secrets, StorageFault> {
         Ok(masking::secrets_among(&SETUPS.get(self.records, job)?.unwrap_or_default().properties))
+    }
+
+    fn hide_secrets<'t>(&self, job: &str, texts: impl Iterator<Item = &'t mut String>) -> Result<(), StorageFault> {
+        let secrets = self.secrets(job)?;
+        texts.for_each(|text| secrets.hide(text));
+        Ok(())
+    }
+
+    fn find_coordinator(&self, id: &str) -> Result<(record::Job, record::Coordinator), ViewError> {
+        let job = self.find(id)?;
+        match job.detail.clone() {
+            Some(Detail::Coordinator(state)) => Ok((job, state)),
+            _ => Err(no_such("Coordinator", id)),
+        }
+    }
+
+    /// `None` if this release cannot read it, which the job's own status then says.
+    fn plan(&self, coordinator: &str) -> Result<Option<Plan>, StorageFault> {
+        match Plan::of(self.records, self.settings, &mut Cache::default(), coordinator) {
+            Err(Stop::Storage(fault)) => Err(fault),
+            plan => Ok(plan.ok()),
+        }
     }
 
     /// A job without its properties and parts.
@@ -217,6 +263,14 @@ impl<'a> Reading<'a> {
             events,
             job_has_ended: !crate::jobs::is_live(&job),
         })
+    }
+
+    /// The last `limit` events below the sequence number `before`, newest first.
+    pub fn last_events(&self, id: &str, before: u64, limit: usize) -> Result<Vec<Event>, StorageFault> {
+        let page = EVENTS.between(self.records, id, (id, before.saturating_sub(1)), Order::Descending)?;
+        let (mut events, secrets) = (page.take(limit).collect::<Result<Vec<_>, _>>()?, self.secrets(id)?);
+        events.iter_mut().for_each(|event| masking::hide_in_event(event, &secrets));
+        Ok(events)
     }
 
     /// Whether [`Self::events`] would give an event, or say that none will come.

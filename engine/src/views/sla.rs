@@ -44,7 +44,7 @@ const TEXTS: [Field<Text>; 7] = [
     ("sla_status", "slastatus", |sla| &sla.sla_status),
 ];
 
-fn show(sla: record::Sla, now: i64) -> Sla {
+pub(super) fn show(sla: record::Sla, now: i64) -> Sla {
     let standings = Limit::ALL.map(|limit| limit.standing(&sla, now));
     let event = |(limit, standing): (Limit, Standing)| match standing {
         Standing::Met => Some(limit.met().to_owned()),

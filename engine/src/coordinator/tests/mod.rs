@@ -27,7 +27,7 @@ pub fn coordinator(calendar: &str, controls: &str, events: &str, passed: &str) -
 }
 
 /// Each input is `NAME=FUNCTION` or `NAME=FROM..TO`, over hourly files at `/NAME/DAY-HOUR`. There is an output `out`.
-fn events(inputs: &str, logic: &str) -> String {
+pub fn events(inputs: &str, logic: &str) -> String {
     let inputs: Vec<_> = inputs.split(' ').filter_map(|input| input.split_once('=')).collect();
     let dataset = |name: &str| {
         format!(
