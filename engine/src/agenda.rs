@@ -163,8 +163,10 @@ impl Agenda {
 
     /// A slot also looks whenever its task runs, which is all that one does that is not due yet, or that searches.
     pub fn input_check(&self, slot: &Task, now: Timestamp) -> InputCheck {
-        let next = if self.awake.contains(slot) { Some(now) } else { self.timer_of.get(slot).copied() };
-        InputCheck { last_time: None, next_time: next.map(Timestamp::millis) }
+        let (last, next): (Vec<_>, Vec<_>) = self.watches.looks(slot, now).into_iter().unzip();
+        let own = if self.awake.contains(slot) { Some(now) } else { self.timer_of.get(slot).copied() };
+        let (last, next) = (last.into_iter().max(), next.into_iter().chain(own).min());
+        InputCheck { last_time: last.map(Timestamp::millis), next_time: next.map(Timestamp::millis) }
     }
 
     pub fn fire_timers(&mut self, now: Timestamp) {

@@ -34,6 +34,7 @@ struct Watch {
     waiters: BTreeSet<Task>,
     pause: Duration,
     probe: Probe,
+    looked_at: Timestamp,
     /// Whether the last look gave no answer. Waiters hear when that changes, so that they can say so.
     is_faulty: bool,
 }
@@ -64,9 +65,10 @@ impl Watches {
             let watch = self.watches.entry(path.clone()).or_insert_with(|| {
                 let pause = FIRST_PAUSE.min(max_pause);
                 self.due.insert((now + pause, path.clone()));
-                Watch { waiters: BTreeSet::new(), pause, probe: Probe::Due(now + pause), is_faulty }
+                Watch { waiters: BTreeSet::new(), pause, probe: Probe::Due(now + pause), looked_at: now, is_faulty }
             });
             watch.waiters.insert(task.clone());
+            watch.looked_at = now;
             self.of_task.entry(task.clone()).or_default().push(path);
         }
     }
@@ -99,6 +101,12 @@ impl Watches {
         }
     }
 
+    /// When each path that `task` waits for was last looked at, and when it is next.
+    pub fn looks(&self, task: &Task, now: Timestamp) -> Vec<(Timestamp, Timestamp)> {
+        let watches = self.of_task.get(task).into_iter().flatten().filter_map(|path| self.watches.get(path));
+        watches.map(|watch| (watch.looked_at, if let Probe::Due(at) = watch.probe { at } else { now })).collect()
+    }
+
     pub fn next_due(&self) -> Option<Timestamp> {
         self.due.first().map(|(at, _)| *at)
     }
@@ -119,7 +127,7 @@ impl Watches {
         }
         watch.pause = watch.pause.saturating_mul(2).min(max_pause);
         let next = if watch.probe == Probe::Overtaken { now } else { now + watch.pause };
-        watch.probe = Probe::Due(next);
+        (watch.probe, watch.looked_at) = (Probe::Due(next), now);
         self.due.insert((next, path));
         let is_present = matches!(answer, Ok(Fact::Files(found)) if !found.is_empty());
         let has_news = std::mem::replace(&mut watch.is_faulty, answer.is_err()) != answer.is_err() || is_present;
