@@ -96,7 +96,7 @@ async fn relay(
             }
             message = from_worker.message() => {
                 if let Some(output_message::Message::Answer(answer)) = message.ok()??.message {
-                    _ = waiting.remove(&answer.query_id).map(|asker| asker.send(answer));
+                    waiting.remove(&answer.query_id).map(|asker| asker.send(answer).ok());
                 }
             }
         }
