@@ -4,18 +4,20 @@ use std::process::Child;
 
 use anyhow::{Context, Result};
 
+/// A node that runs a shell script.
+pub fn action(name: &str, script: &str, ok: &str, error: &str) -> String {
+    format!(
+        "<action name='{name}'><shell xmlns='uri:oozie:shell-action:0.3'><job-tracker>none</job-tracker>\
+         <name-node>file://</name-node><exec>sh</exec><argument>-c</argument><argument>{script}</argument></shell>\
+         <ok to='{ok}'/><error to='{error}'/></action>"
+    )
+}
+
 /// Runs the shell scripts one after another.
 pub fn workflow(scripts: &[&str]) -> String {
     let name = |step: usize| if step == scripts.len() { "end".to_owned() } else { format!("s{step}") };
-    let action = |(step, script): (usize, &&str)| {
-        format!(
-            "<action name='s{step}'><shell xmlns='uri:oozie:shell-action:0.3'><job-tracker>none</job-tracker>\
-             <name-node>file://</name-node><exec>sh</exec><argument>-c</argument><argument>{script}</argument></shell>\
-             <ok to='{}'/><error to='end'/></action>",
-            name(step + 1)
-        )
-    };
-    let actions: String = scripts.iter().enumerate().map(action).collect();
+    let step = |(step, script): (usize, &&str)| action(&name(step), script, &name(step + 1), "end");
+    let actions: String = scripts.iter().enumerate().map(step).collect();
     format!(
         "<workflow-app xmlns='uri:oozie:workflow:0.5' name='bench'><start to='{}'/>{actions}<end name='end'/></workflow-app>",
         name(0)
