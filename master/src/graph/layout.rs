@@ -1,154 +1,188 @@
-//! Places a graph in rows, from the start downwards.
-//!
-//! An edge that skips rows runs in a lane, and all such edges to one node share it. With a lane for each, as general
-//! layouts give, the errors of n actions that lead to one kill node would take n² bends.
+//! Places a graph in ranks with `dugong`, a port of dagre, and bends its edges only in the gaps between ranks.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use super::{Graph, Ink};
+use dugong::graphlib::GraphOptions;
+use dugong::{EdgeLabel, GraphLabel, LayoutError, NodeLabel, WorkControl, WorkError};
+use howdah_common::diagnostic::Diagnostic;
 
-pub const CHARACTER_WIDTH: i32 = 8;
-pub const BOX_HEIGHT: i32 = 40;
+use super::links::Links;
+use super::route::Route;
+use super::{Direction, Edge, Graph, Point, too_large};
+
+pub const BOX_HEIGHT_PIXELS: i32 = 40;
 /// Of the two lines of text, from the top of their box.
-pub const BASELINES: [i32; 2] = [17, 32];
-const ROW_HEIGHT: i32 = 80;
-const GAP: i32 = 24;
-const ARROW_LENGTH: f64 = 9.0;
+pub const BASELINE_PIXELS: [i32; 2] = [17, 32];
+const RANK_GAP_PIXELS: f64 = 32.0;
+const BOX_GAP_PIXELS: f64 = 16.0;
+const LANE_GAP_PIXELS: f64 = 10.0;
+const MARGIN_PIXELS: f64 = 12.0;
+/// In the library's own units, of which a chain of 500 nodes takes 300,000. A tangle of as many could take minutes.
+const MAX_WORK_UNITS: usize = 3_000_000;
+/// At the box, at the side of its rank, and in the lane.
+const BRANCH_POINTS: usize = 3;
 
-pub type Point = (i32, i32);
+type Placed = dugong::graphlib::Graph<NodeLabel, EdgeLabel, GraphLabel>;
 
 pub struct Layout {
     pub width: i32,
     pub height: i32,
     /// One for each vertex.
-    pub boxes: Vec<Cell>,
-    pub strokes: Vec<(Ink, Point, Point)>,
-    pub arrowheads: Vec<(Ink, [Point; 3])>,
+    pub boxes: Vec<Frame>,
+    /// Those that were taken come last, so that no other is drawn over them.
+    pub routes: Vec<Route>,
 }
 
-/// A vertex, or a lane where it crosses a row.
 #[derive(Clone, Copy)]
-pub struct Cell {
-    row: usize,
-    pub centre: i32,
+pub struct Frame {
+    pub left: i32,
+    pub top: i32,
     pub width: i32,
 }
 
-impl Cell {
-    pub fn left(self) -> i32 {
-        self.centre - self.width / 2
+impl Frame {
+    pub fn centre(self) -> i32 {
+        self.left + self.width / 2
     }
+}
 
-    pub fn top(self) -> i32 {
-        GAP + self.row as i32 * ROW_HEIGHT
-    }
+/// The centre of a vertex, and how far it reaches from there along the direction.
+#[derive(Clone, Copy)]
+struct Place {
+    across: i32,
+    along: i32,
+    reach: i32,
+}
+
+struct Ranks {
+    /// One for each vertex.
+    places: Vec<Place>,
+    /// How far each rank's largest box reaches, by the rank's middle.
+    reaches: HashMap<i32, i32>,
+    direction: Direction,
 }
 
 impl Layout {
-    pub fn of(graph: &Graph) -> Self {
-        let cell = |(vertex, row): (&super::Vertex, usize)| {
-            let characters = vertex.lines().iter().map(|line| line.chars().count()).max().unwrap_or(0);
-            Cell { row, centre: 0, width: (characters as i32 + 4) * CHARACTER_WIDTH }
+    /// `widths` has one for each vertex.
+    pub fn of(graph: &Graph, widths: &[i32], direction: Direction) -> Result<Self, Diagnostic> {
+        let links = Links::of(graph);
+        let sizes: Vec<Point> = widths.iter().map(|width| direction.turn((*width, BOX_HEIGHT_PIXELS))).collect();
+        let placed = place(&links, &sizes).map_err(|error| match error {
+            LayoutError::Work(_) => too_large("its edges are too tangled"),
+            other => too_large(&other.to_string()),
+        })?;
+        let ranks = Ranks::of(graph, &placed, &sizes, direction);
+        let frame = |(place, width): (&Place, &i32)| {
+            let width = if direction == Direction::Right { place.reach * 2 } else { *width };
+            let (x, y) = direction.turn((place.across, place.along));
+            Frame { left: x - width / 2, top: y - BOX_HEIGHT_PIXELS / 2, width }
         };
-        let mut cells: Vec<Cell> = graph.vertices.iter().zip(rows(graph)).map(cell).collect();
-        let links = route(graph, &mut cells);
-        place(&mut cells, &links);
+        let boxes = ranks.places.iter().zip(widths).map(frame).collect();
 
-        let (mut strokes, mut arrowheads) = (BTreeSet::new(), Vec::new());
-        for &(from, to, ink) in &links {
-            let start = (cells[from].centre, cells[from].top() + BOX_HEIGHT);
-            let end = (cells[to].centre, cells[to].top());
-            strokes.insert((ink, start, end));
-            if to < graph.vertices.len() {
-                arrowheads.push((ink, arrowhead(start, end)));
-            } else {
-                strokes.insert((ink, end, (end.0, end.1 + BOX_HEIGHT)));
-            }
-        }
-        let width = cells.iter().map(|cell| cell.left() + cell.width).max().unwrap_or(0) + GAP;
-        let height = cells.iter().map(|cell| cell.top()).max().unwrap_or(0) + BOX_HEIGHT + GAP;
-        cells.truncate(graph.vertices.len());
-        Self { width, height, boxes: cells, strokes: strokes.into_iter().collect(), arrowheads }
+        let lanes: Vec<Vec<Place>> = links.laid.iter().map(|edge| ranks.lane(&placed, edge)).collect();
+        let own = links.laid.iter().zip(&lanes).filter(|(edge, _)| edge.is_shown);
+        let branch = |&(edge, trunk): &(Edge, usize)| ranks.branch(edge, &links.laid[trunk], &lanes[trunk]);
+        let mut routes: Vec<Route> = own.map(|(edge, lane)| ranks.route(*edge, lane)).collect();
+        routes.extend(links.branches.iter().map(branch));
+        routes.sort_by_key(|route| route.edge.is_taken);
+        let (width, height) = direction.turn((pixels(placed.graph().width), pixels(placed.graph().height)));
+        Ok(Self { width, height, boxes, routes })
     }
 }
 
-/// The longest way to each vertex. Nodes that the start never leads to may form a loop, which stays where it is met.
-fn rows(graph: &Graph) -> Vec<usize> {
-    let count = graph.vertices.len();
-    let (mut rows, mut unplaced_sources, mut targets) = (vec![0; count], vec![0; count], vec![Vec::new(); count]);
-    for edge in &graph.edges {
-        unplaced_sources[edge.to] += 1;
-        targets[edge.from].push(edge.to);
+/// Downwards, whatever the direction.
+fn place(links: &Links, sizes: &[Point]) -> Result<Placed, LayoutError> {
+    let mut placed = Placed::new(GraphOptions { multigraph: false, compound: false, directed: true });
+    placed.set_graph(GraphLabel {
+        ranksep: RANK_GAP_PIXELS,
+        nodesep: BOX_GAP_PIXELS,
+        edgesep: LANE_GAP_PIXELS,
+        marginx: MARGIN_PIXELS,
+        marginy: MARGIN_PIXELS,
+        ..GraphLabel::default()
+    });
+    for (vertex, &(width, height)) in sizes.iter().enumerate() {
+        let label = NodeLabel { width: width.into(), height: height.into(), ..NodeLabel::default() };
+        placed.set_node(vertex.to_string(), label);
     }
-    let mut ready: Vec<usize> = (0..count).filter(|vertex| unplaced_sources[*vertex] == 0).collect();
-    while let Some(from) = ready.pop() {
-        for &to in &targets[from] {
-            rows[to] = rows[to].max(rows[from] + 1);
-            unplaced_sources[to] -= 1;
-            ready.extend((unplaced_sources[to] == 0).then_some(to));
-        }
+    for edge in &links.laid {
+        // Errors make way for the usual path.
+        let weight = if edge.is_error { 1.0 } else { 2.0 };
+        let label = EdgeLabel { weight, minlen: links.span(edge), ..EdgeLabel::default() };
+        placed.set_edge_with_label(edge.from.to_string(), edge.to.to_string(), label);
     }
-    rows
+    dugong::layout_controlled(&mut placed, &mut Budget(MAX_WORK_UNITS))?;
+    Ok(placed)
 }
 
-/// Adds the lanes' cells, and cuts the edges into links between neighbouring rows.
-fn route(graph: &Graph, cells: &mut Vec<Cell>) -> BTreeSet<(usize, usize, Ink)> {
-    let (mut lanes, mut links) = (HashMap::new(), BTreeSet::new());
-    for edge in graph.edges.iter().filter(|edge| edge.is_shown) {
-        let (mut last, ink) = (edge.from, Ink::of_edge(edge.is_error));
-        for row in cells[edge.from].row + 1..cells[edge.to].row {
-            let lane = *lanes.entry((edge.to, edge.is_error, row)).or_insert_with(|| {
-                cells.push(Cell { row, centre: 0, width: 0 });
-                cells.len() - 1
-            });
-            links.insert((std::mem::replace(&mut last, lane), lane, ink));
+impl Ranks {
+    fn of(graph: &Graph, placed: &Placed, sizes: &[Point], direction: Direction) -> Self {
+        let (mut places, mut reaches) = (Vec::new(), HashMap::new());
+        for (vertex, (_, length)) in sizes.iter().enumerate() {
+            let (x, y) = placed.node(&vertex.to_string()).and_then(|node| node.x.zip(node.y)).unwrap_or_default();
+            places.push(Place { across: pixels(x), along: pixels(y), reach: length / 2 });
+            let reach = reaches.entry(pixels(y)).or_insert(0);
+            *reach = (length / 2).max(*reach);
         }
-        links.insert((last, edge.to, ink));
+        // Actions that run side by side line up.
+        let actions = places.iter_mut().zip(&graph.vertices).filter(|(_, vertex)| vertex.is_action);
+        actions.for_each(|(place, _)| place.reach = reaches[&place.along]);
+        Self { places, reaches, direction }
     }
-    links
-}
 
-/// Puts each cell as near as it can to below those that lead to it. Errors make way for the usual path.
-fn place(cells: &mut [Cell], links: &BTreeSet<(usize, usize, Ink)>) {
-    let mut sources = vec![Vec::new(); cells.len()];
-    links.iter().for_each(|&(from, to, ink)| sources[to].push((from, ink)));
-    let mut order: Vec<usize> = (0..cells.len()).collect();
-    order.sort_by_key(|cell| cells[*cell].row);
-    let rows: Vec<&[usize]> = order.chunk_by(|a, b| cells[*a].row == cells[*b].row).collect();
-    for row in rows {
-        let wish = |cell: usize| {
-            let of_ink = |wanted| sources[cell].iter().filter(move |(_, ink)| *ink == wanted);
-            let centres = |wanted| of_ink(wanted).map(|(from, _)| cells[*from].centre);
-            match mean(centres(Ink::Line)) {
-                Some(centre) => (centre, false, cell),
-                None => (centres(Ink::ErrorLine).max().unwrap_or(0), true, cell),
-            }
+    /// Where an edge crosses the ranks between its ends.
+    fn lane(&self, placed: &Placed, edge: &Edge) -> Vec<Place> {
+        let label = placed.edge(&edge.from.to_string(), &edge.to.to_string(), None);
+        let crossing = |bend: &dugong::Point| {
+            let along = pixels(bend.y);
+            Some(Place { across: pixels(bend.x), along, reach: *self.reaches.get(&along)? })
         };
-        let mut wishes: Vec<_> = row.iter().map(|cell| wish(*cell)).collect();
-        wishes.sort_unstable();
-        let mut free_from = i32::MIN;
-        for &(centre, _, cell) in &wishes {
-            let half = cells[cell].width / 2;
-            cells[cell].centre = centre.max(free_from + half);
-            free_from = cells[cell].centre + half + GAP;
-        }
-        let usual = wishes.iter().filter(|(_, yields, _)| !yields);
-        let drift = mean(usual.map(|&(centre, _, cell)| cells[cell].centre - centre)).unwrap_or(0);
-        row.iter().for_each(|cell| cells[*cell].centre -= drift);
+        label.iter().flat_map(|label| &label.points).filter_map(crossing).filter(self.is_within(edge)).collect()
     }
-    let shift = GAP - cells.iter().map(|cell| cell.left()).min().unwrap_or(0);
-    cells.iter_mut().for_each(|cell| cell.centre += shift);
+
+    fn is_within(&self, edge: &Edge) -> impl Fn(&Place) -> bool + use<> {
+        let (from, to) = (self.places[edge.from].along, self.places[edge.to].along);
+        move |place| from.min(to) < place.along && place.along < from.max(to)
+    }
+
+    /// Crosses each rank in a straight line. The library's own bends would cut the corners of a rank's wider boxes.
+    fn route(&self, edge: Edge, lane: &[Place]) -> Route {
+        let (from, to) = (self.places[edge.from], self.places[edge.to]);
+        // Only an edge of a loop leads back.
+        let sign = (to.along - from.along).signum();
+        let side = |place: Place, reach: i32| (place.across, place.along + sign * reach);
+        let mut points = vec![side(from, from.reach), side(from, self.reaches[&from.along])];
+        points.extend(lane.iter().flat_map(|place| [side(*place, -place.reach), side(*place, place.reach)]));
+        points.extend([side(to, -self.reaches[&to.along]), side(to, -to.reach)]);
+        Route { points, direction: self.direction, edge, has_arrow: true }
+    }
+
+    /// Unless it was taken, it has only the curve by which it joins or leaves the lane of its trunk.
+    fn branch(&self, edge: Edge, trunk: &Edge, lane: &[Place]) -> Route {
+        let lane: Vec<Place> = lane.iter().copied().filter(self.is_within(&edge)).collect();
+        let mut route = self.route(edge, &lane);
+        if edge.is_taken || lane.is_empty() {
+            return route;
+        }
+        if edge.to == trunk.to {
+            route.points.truncate(BRANCH_POINTS);
+            route.has_arrow = false;
+        } else {
+            route.points.drain(..route.points.len() - BRANCH_POINTS);
+        }
+        route
+    }
 }
 
-fn mean(values: impl Iterator<Item = i32>) -> Option<i32> {
-    let (sum, count) = values.fold((0_i64, 0), |(sum, count), value| (sum + i64::from(value), count + 1));
-    sum.checked_div(count).map(|mean| mean as i32)
+fn pixels(value: f64) -> i32 {
+    value.round() as i32
 }
 
-fn arrowhead(start: Point, tip: Point) -> [Point; 3] {
-    let angle = f64::from(start.1 - tip.1).atan2(f64::from(start.0 - tip.0));
-    let barb = |angle: f64| {
-        (tip.0 + (ARROW_LENGTH * angle.cos()).round() as i32, tip.1 + (ARROW_LENGTH * angle.sin()).round() as i32)
-    };
-    [tip, barb(angle - 0.45), barb(angle + 0.45)]
+struct Budget(usize);
+
+impl WorkControl for Budget {
+    fn charge(&mut self, units: usize) -> Result<(), WorkError> {
+        self.0 = self.0.checked_sub(units).ok_or(WorkError::Interrupted)?;
+        Ok(())
+    }
 }

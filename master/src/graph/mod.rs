@@ -1,7 +1,10 @@
-//! A workflow's graph, with the status of each node, as DOT, SVG or PNG.
+//! A workflow's graph, with the status of each node, as DOT, SVG or PNG, and as markup for the console.
 
+mod inline;
 mod layout;
+mod links;
 mod raster;
+mod route;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -14,9 +17,29 @@ use howdah_common::workflow::{Definition, NodeKind, START};
 use howdah_proto::api::{self, get_graph_request::Format};
 use howdah_proto::model::NodeStatus;
 
+#[allow(unused_imports)]
+pub use self::inline::markup;
 use self::layout::Layout;
 
 const MAX_PICTURE_NODES: usize = 500;
+/// Of the API's pictures, whose font has one width.
+const CHARACTER_WIDTH_PIXELS: i32 = 8;
+
+type Point = (i32, i32);
+
+/// The way from the start to the end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Down,
+    Right,
+}
+
+impl Direction {
+    /// Turns (x, y) into (across, along), and back.
+    fn turn(self, (first, second): Point) -> Point {
+        if self == Self::Down { (first, second) } else { (second, first) }
+    }
+}
 
 struct Graph<'a> {
     vertices: Vec<Vertex<'a>>,
@@ -32,11 +55,12 @@ struct Vertex<'a> {
     status: Option<NodeStatus>,
 }
 
+#[derive(Clone, Copy)]
 struct Edge {
     from: usize,
     to: usize,
     is_error: bool,
-    /// A hidden edge still keeps its target below its source.
+    is_taken: bool,
     is_shown: bool,
 }
 
@@ -53,8 +77,8 @@ pub fn draw(
     }
     let (media_type, data) = match format {
         Format::Dot => ("text/plain;charset=UTF-8", text::dot(&graph).into_bytes()),
-        Format::Svg => ("image/svg+xml", text::svg(&graph, &Layout::of(&graph)).into_bytes()),
-        Format::Png => ("image/png", raster::png(&graph, &Layout::of(&graph))?),
+        Format::Svg => ("image/svg+xml", text::svg(&graph, &graph.picture()?).into_bytes()),
+        Format::Png => ("image/png", raster::png(&graph, &graph.picture()?)?),
     };
     Ok(api::Graph { media_type: media_type.into(), data: data.into() })
 }
@@ -68,7 +92,7 @@ impl<'a> Graph<'a> {
     fn of(definition: &'a Definition, reached: &[api::Node], show_kill: bool) -> Self {
         let nodes = definition.nodes();
         let places: HashMap<&str, usize> = nodes.iter().map(|node| node.name.as_str()).zip(0..).collect();
-        let statuses: HashMap<_, _> = reached.iter().map(|node| (node.name.as_str(), node.status())).collect();
+        let reached: HashMap<_, _> = reached.iter().map(|node| (node.name.as_str(), node)).collect();
         let mut graph = Self { vertices: Vec::new(), edges: Vec::new() };
         for (from, node) in nodes.iter().enumerate() {
             let kind = match node.kind {
@@ -81,16 +105,26 @@ impl<'a> Graph<'a> {
                 NodeKind::Action(_) => node.type_name(),
             };
             let (name, is_action) = (node.name.as_str(), node.action().is_some());
-            graph.vertices.push(Vertex { name, kind, is_action, status: statuses.get(name).copied() });
+            let run = reached.get(name);
+            graph.vertices.push(Vertex { name, kind, is_action, status: run.map(|run| run.status()) });
             let targets = node.targets();
             for (index, target) in targets.iter().enumerate() {
                 let Some(&to) = places.get(target).filter(|_| !targets[..index].contains(target)) else { continue };
                 let is_error = is_action && index > 0;
                 let is_shown = show_kill || !is_error || !matches!(nodes[to].kind, NodeKind::Kill { .. });
-                graph.edges.push(Edge { from, to, is_error, is_shown });
+                let is_taken = run.is_some_and(|run| [*target, "*"].contains(&run.transition.as_str()));
+                graph.edges.push(Edge { from, to, is_error, is_taken, is_shown });
             }
         }
         graph
+    }
+
+    fn picture(&self) -> Result<Layout, Diagnostic> {
+        let width = |vertex: &Vertex| {
+            let characters = vertex.lines().iter().map(|line| line.chars().count()).max().unwrap_or(0);
+            (characters as i32 + 4) * CHARACTER_WIDTH_PIXELS
+        };
+        Layout::of(self, &self.vertices.iter().map(width).collect::<Vec<_>>(), Direction::Down)
     }
 }
 

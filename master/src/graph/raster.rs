@@ -5,12 +5,12 @@ use std::convert::Infallible;
 use embedded_graphics::mono_font::{MonoTextStyle, ascii::FONT_8X13};
 use embedded_graphics::pixelcolor::Gray8;
 use embedded_graphics::prelude::*;
-use embedded_graphics::primitives::{Line, PrimitiveStyle, Rectangle, RoundedRectangle, Triangle};
+use embedded_graphics::primitives::{Polyline, PrimitiveStyle, Rectangle, RoundedRectangle, Triangle};
 use embedded_graphics::text::{Alignment, Text};
 use howdah_common::code::Code;
 use howdah_common::diagnostic::Diagnostic;
 
-use super::layout::{BASELINES, BOX_HEIGHT, Layout};
+use super::layout::{BASELINE_PIXELS, BOX_HEIGHT_PIXELS, Layout};
 use super::{Graph, Ink, too_large};
 
 const MAX_PIXELS: u64 = 32_000_000;
@@ -36,23 +36,25 @@ impl Canvas {
     fn paint(&mut self, graph: &Graph, layout: &Layout) -> Result<(), Infallible> {
         let shade = |ink: Ink| Gray8::new(ink as u8);
         let pen = |ink| PrimitiveStyle::with_stroke(shade(ink), 1);
-        for &(ink, start, end) in &layout.strokes {
-            Line::new(start.into(), end.into()).into_styled(pen(ink)).draw(self)?;
-        }
-        for &(ink, [a, b, c]) in &layout.arrowheads {
-            Triangle::new(a.into(), b.into(), c.into())
-                .into_styled(PrimitiveStyle::with_fill(shade(ink)))
-                .draw(self)?;
+        for route in &layout.routes {
+            let ink = Ink::of_edge(route.edge.is_error);
+            let pieces: Vec<Point> = route.pieces().into_iter().map(Point::from).collect();
+            Polyline::new(&pieces).into_styled(pen(ink)).draw(self)?;
+            if let Some(corners) = route.arrowhead() {
+                Triangle::from_slice(&corners.map(Point::from))
+                    .into_styled(PrimitiveStyle::with_fill(shade(ink)))
+                    .draw(self)?;
+            }
         }
         let font = MonoTextStyle::new(&FONT_8X13, shade(Ink::Line));
         for (vertex, cell) in graph.vertices.iter().zip(&layout.boxes) {
-            let size = Size::new(cell.width.unsigned_abs(), BOX_HEIGHT.unsigned_abs());
-            let frame = Rectangle::new(Point::new(cell.left(), cell.top()), size);
+            let size = Size::new(cell.width.unsigned_abs(), BOX_HEIGHT_PIXELS.unsigned_abs());
+            let frame = Rectangle::new(Point::new(cell.left, cell.top), size);
             let frame = RoundedRectangle::with_equal_corners(frame, Size::new_equal(vertex.corner_radius()));
             frame.into_styled(PrimitiveStyle::with_fill(shade(vertex.fill()))).draw(self)?;
             frame.into_styled(pen(Ink::Line)).draw(self)?;
-            for (line, baseline) in vertex.lines().iter().zip(BASELINES) {
-                let place = Point::new(cell.centre, cell.top() + baseline);
+            for (line, baseline) in vertex.lines().iter().zip(BASELINE_PIXELS) {
+                let place = Point::new(cell.centre(), cell.top + baseline);
                 Text::with_alignment(line, place, font, Alignment::Center).draw(self)?;
             }
         }

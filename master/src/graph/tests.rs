@@ -41,20 +41,6 @@ fn only_errors_that_lead_to_a_kill_node_wait_for_show_kill() {
 }
 
 #[test]
-fn edges_lead_down_and_boxes_neither_overlap_nor_leave_the_picture() {
-    let definition = forked();
-    let graph = Graph::of(&definition, &[], true);
-    let layout = Layout::of(&graph);
-    assert!(graph.edges.iter().all(|edge| layout.boxes[edge.from].top() < layout.boxes[edge.to].top()));
-    for (index, one) in layout.boxes.iter().enumerate() {
-        assert!(one.left() > 0 && one.left() + one.width < layout.width && one.top() < layout.height);
-        for other in layout.boxes[..index].iter().filter(|other| other.top() == one.top()) {
-            assert!((one.centre - other.centre).abs() > (one.width + other.width) / 2);
-        }
-    }
-}
-
-#[test]
 fn pictures_show_the_status_of_the_nodes_reached() {
     let reached = [api::Node { name: "a".into(), status: NodeStatus::Error.into(), ..Default::default() }];
     let svg = draw(&forked(), &reached, Format::Svg, false).unwrap().data;
@@ -70,16 +56,141 @@ fn pictures_show_the_status_of_the_nodes_reached() {
 }
 
 #[test]
-fn the_errors_of_a_long_chain_share_one_lane_and_past_the_limit_there_is_only_dot() {
-    let width = |length| Layout::of(&Graph::of(&chain(length), &[], true)).width;
-    assert_eq!(width(400), width(101));
+fn the_errors_of_a_long_chain_share_one_trunk_and_past_the_limit_there_is_only_dot() {
+    assert!(checked_layout(&chain(MAX_PICTURE_NODES - 3), true, Direction::Down).width < 400);
     let longest = chain(MAX_PICTURE_NODES);
     assert!(draw(&longest, &[], Format::Svg, true).unwrap_err().message.contains("over 500 nodes"));
     assert_eq!(draw(&longest, &[], Format::Dot, true).unwrap().media_type, "text/plain;charset=UTF-8");
 }
 
+fn decision(name: &str, targets: &[String]) -> String {
+    let cases: String = targets[1..].iter().map(|to| format!(r#"<case to="{to}">${{true}}</case>"#)).collect();
+    format!(r#"<decision name="{name}"><switch>{cases}<default to="{}"/></switch></decision>"#, targets[0])
+}
+
+/// The name of a step of `count`. The one after the last is the end.
+fn step(number: usize, count: usize) -> String {
+    if number < count { format!("n{number}") } else { "end".into() }
+}
+
+/// Checks that boxes stay in the picture and apart, and that no line runs through one.
+fn checked_layout(definition: &Definition, show_kill: bool, direction: Direction) -> Layout {
+    let graph = Graph::of(definition, &[], show_kill);
+    let widths: Vec<i32> = (0..graph.vertices.len() as i32).map(|index| 60 + index % 5 * 22).collect();
+    let layout = Layout::of(&graph, &widths, direction).unwrap();
+    let height = layout::BOX_HEIGHT_PIXELS;
+    let points: Vec<Point> = layout.routes.iter().flat_map(|route| route.pieces()).step_by(3).collect();
+    for (index, one) in layout.boxes.iter().enumerate() {
+        let (right, bottom) = (one.left + one.width, one.top + height);
+        assert!(one.left > 0 && one.top > 0 && right < layout.width && bottom < layout.height);
+        for other in &layout.boxes[..index] {
+            assert!((one.top - other.top).abs() > height || one.left > other.left + other.width || other.left > right);
+        }
+        assert!(!points.iter().any(|&(x, y)| one.left < x && x < right && one.top < y && y < bottom));
+    }
+    layout
+}
+
 #[test]
-fn a_loop_that_is_never_reached_is_drawn() {
-    let definition = workflow("end", &[action("a", "b", "fail"), action("b", "a", "fail")]);
-    assert_eq!(Layout::of(&Graph::of(&definition, &[], true)).boxes.len(), 5);
+fn edges_lead_onwards_around_the_boxes_of_any_small_workflow() {
+    let mut seed = 1_usize;
+    let mut below = |limit: usize| {
+        seed = seed * 48_271 % 0x7fff_ffff;
+        seed % limit
+    };
+    for round in 0..60 {
+        let count = 1 + round % 15;
+        let node = |number: usize| {
+            let mut later = || step(number + 1 + below(count - number), count);
+            let (name, targets) = (step(number, count), [later(), later(), later(), "fail".into()]);
+            match below(4) {
+                0 => decision(&name, &targets),
+                error => action(&name, &step(number + 1, count), &targets[error]),
+            }
+        };
+        let definition = workflow("n0", &(0..count).map(node).collect::<Vec<_>>());
+        for (show_kill, direction) in [(true, Direction::Down), (false, Direction::Right), (true, Direction::Right)] {
+            let layout = checked_layout(&definition, show_kill, direction);
+            assert!(layout.routes.iter().all(|route| route.points.is_sorted_by_key(|(_, along)| *along)));
+        }
+    }
+}
+
+#[test]
+fn large_workflows_of_the_usual_shapes_are_within_the_budget() {
+    const COUNT: usize = 500;
+    let steps = |node: &dyn Fn(usize) -> String| (0..COUNT).map(node).collect::<Vec<_>>();
+    let paths = steps(&|n| format!(r#"<path start="n{n}"/>"#)).concat();
+    let fork = format!(r#"<fork name="f">{paths}</fork><join name="j" to="end"/>"#);
+    let wide = workflow("f", &[fork, steps(&|n| action(&step(n, COUNT), "j", "fail")).concat()]);
+    let may_stop = workflow("n0", &steps(&|n| decision(&step(n, COUNT), &[step(n + 1, COUNT), "end".into()])));
+    let in_turn = steps(&|n| action(&step(n, COUNT), &step(n + 1, COUNT), "fail")).concat();
+    let may_skip = workflow("from", &[decision("from", &steps(&|n| step(n, COUNT))), in_turn]);
+    for definition in [wide, may_stop, may_skip] {
+        assert_eq!(checked_layout(&definition, true, Direction::Right).boxes.len(), definition.nodes().len());
+    }
+}
+
+#[test]
+fn a_large_tangle_is_refused() {
+    let node = |n| decision(&step(n, 400), &[step(n + 1, 400), step(n + 200, 400)]);
+    let tangle = workflow("n0", &(0..400).map(node).collect::<Vec<_>>());
+    assert!(draw(&tangle, &[], Format::Svg, false).unwrap_err().message.contains("too tangled"));
+}
+
+#[test]
+fn loops_that_are_never_reached_are_drawn() {
+    let definition = workflow("end", &[action("a", "b", "fail"), action("b", "a", "fail"), action("c", "c", "fail")]);
+    assert_eq!(checked_layout(&definition, true, Direction::Right).boxes.len(), 6);
+}
+
+fn inline(definition: &Definition, reached: &[(&str, NodeStatus, &str)], show_kill: bool) -> Element {
+    let node = |&(name, status, transition): &(&str, NodeStatus, &str)| api::Node {
+        name: name.into(),
+        status: status.into(),
+        transition: transition.into(),
+        ..Default::default()
+    };
+    let reached: Vec<_> = reached.iter().map(node).collect();
+    let markup = markup(definition, &reached, show_kill, Some("b"), &|name| format!("?job=1&node={name}"));
+    Element::parse(&markup.unwrap().into_string()).unwrap()
+}
+
+fn count(svg: &Element, class: &str) -> usize {
+    svg.children("path").filter(|path| path.attribute("class") == Some(class)).count()
+}
+
+#[test]
+fn the_console_shows_errors_to_a_shared_handler_only_when_taken_or_asked_for() {
+    let nodes = [("a", "b", "mail"), ("b", "c", "mail"), ("c", "end", "undo"), ("undo", "fail", "fail")];
+    let nodes = nodes.map(|(name, ok, error)| action(name, ok, error)).concat();
+    let definition = workflow("a", &[nodes, action("mail", "fail", "fail")]);
+    let errors = |svg: Element| ["edge error", "edge error taken", "arrow error taken"].map(|class| count(&svg, class));
+    assert_eq!(errors(inline(&definition, &[], false)), [1, 0, 0]);
+    assert_eq!(errors(inline(&definition, &[("b", NodeStatus::Error, "mail")], false)), [1, 1, 1]);
+    assert_eq!(errors(inline(&definition, &[], true)), [3, 0, 0]);
+}
+
+#[test]
+fn the_console_links_each_node_and_gives_its_status_in_words() {
+    let reached = [("f", NodeStatus::Ok, "*"), ("a", NodeStatus::UserRetry, ""), ("b", NodeStatus::Running, "")];
+    let svg = inline(&forked(), &reached, false);
+    let described = |name: &str| {
+        let href = format!("?job=1&node={name}");
+        let node = svg.children("a").find(|node| node.attribute("href") == Some(&href)).unwrap();
+        format!("{}: {}", node.attribute("class").unwrap(), node.child_texts("text").join(" / "))
+    };
+    assert_eq!(described("a"), "node tone-wait: a / fs · will retry");
+    assert_eq!(described("b"), "node tone-busy selected: b / fs · running");
+    assert_eq!(described("f"), "node tone-good: f / fork · ok");
+    assert_eq!(described("fail"), "node tone-none: fail / kill");
+    assert_eq!(count(&svg, "edge taken"), 2);
+}
+
+#[test]
+fn the_console_cuts_the_middle_out_of_a_long_name() {
+    let name = "load-the-orders-of-every-region-into-the-warehouse-2";
+    let svg = inline(&workflow(name, &[action(name, "end", "fail")]), &[], false);
+    let node = svg.children("a").find(|node| node.child_texts("title") == [name]).unwrap();
+    assert_eq!(node.child_texts("text")[0], "load-the-orde…e-warehouse-2");
 }

@@ -2,7 +2,7 @@
 
 use howdah_common::xml::escape;
 
-use super::layout::{BASELINES, BOX_HEIGHT, Layout};
+use super::layout::{BASELINE_PIXELS, BOX_HEIGHT_PIXELS, Layout};
 use super::{Graph, Ink};
 
 pub fn dot(graph: &Graph) -> String {
@@ -28,21 +28,20 @@ pub fn svg(graph: &Graph, layout: &Layout) -> String {
          <rect width=\"100%\" height=\"100%\" fill=\"{}\"/>\n",
         Ink::Paper.hex()
     );
-    for (ink, (x1, y1), (x2, y2)) in &layout.strokes {
-        out += &format!("<path d=\"M{x1} {y1}L{x2} {y2}\" stroke=\"{}\"/>\n", ink.hex());
-    }
-    for (ink, [(x1, y1), (x2, y2), (x3, y3)]) in &layout.arrowheads {
-        out += &format!("<path d=\"M{x1} {y1}L{x2} {y2}L{x3} {y3}Z\" fill=\"{}\"/>\n", ink.hex());
+    for route in &layout.routes {
+        let ink = Ink::of_edge(route.edge.is_error).hex();
+        out += &format!("<path d=\"{}\" fill=\"none\" stroke=\"{ink}\"/>\n", route.path());
+        out.extend(route.arrow_path().map(|path| format!("<path d=\"{path}\" fill=\"{ink}\"/>\n")));
     }
     for (vertex, cell) in graph.vertices.iter().zip(&layout.boxes) {
-        let (x, y, width, radius) = (cell.left(), cell.top(), cell.width, vertex.corner_radius());
+        let (x, y, width, radius) = (cell.left, cell.top, cell.width, vertex.corner_radius());
         let (fill, stroke) = (vertex.fill().hex(), Ink::Line.hex());
         out += &format!(
-            "<g class=\"node\"><rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{BOX_HEIGHT}\" rx=\"{radius}\" \
+            "<g class=\"node\"><rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{BOX_HEIGHT_PIXELS}\" rx=\"{radius}\" \
              fill=\"{fill}\" stroke=\"{stroke}\"/>"
         );
-        for (line, baseline) in vertex.lines().iter().zip(BASELINES) {
-            out += &format!("<text x=\"{}\" y=\"{}\">{}</text>", cell.centre, y + baseline, escape(line));
+        for (line, baseline) in vertex.lines().iter().zip(BASELINE_PIXELS) {
+            out += &format!("<text x=\"{}\" y=\"{}\">{}</text>", cell.centre(), y + baseline, escape(line));
         }
         out += "</g>\n";
     }
