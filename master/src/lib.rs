@@ -1,10 +1,11 @@
-//! Howdah's master: Raft, the store, the leader's loop, gRPC and REST.
+//! Howdah's master: Raft, the store, the leader's loop, gRPC, REST and the console.
 
 mod access;
 mod archive;
 pub mod backup;
 mod connections;
 pub mod consensus;
+mod console;
 mod graph;
 mod health;
 mod leader;

@@ -38,7 +38,7 @@ use crate::consensus::{self, Consensus};
 use crate::leader::Leader;
 use crate::metrics::{self, Timings};
 use crate::service::{Links, Service};
-use crate::{connections, health, rest};
+use crate::{connections, console, health, rest};
 
 const PIPE_BYTES: usize = 256 << 10;
 const PIPE_ADDRESS: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
@@ -187,6 +187,7 @@ fn routes(
     };
     let guard = Guard::new(service.clone());
     let mut routes = rest::router(guard.clone(), settings.clone())
+        .merge(console::router(guard.clone(), settings.clone()))
         .merge(health::routes(consensus.clone()))
         .merge(metrics::routes(consensus.clone(), settings, timings));
     routes = serve_grpc(routes, JobsServer::new(guard.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES));

@@ -31,10 +31,11 @@ use howdah_common::diagnostic::excerpt;
 use howdah_common::settings::Settings;
 use howdah_proto::MAX_PAGE_ENTRIES;
 
-use call::{Call, Params, Version};
+use call::{Call, Version};
 pub use call::{MAX_BODY_BYTES, url};
-use failure::Failure;
-use identity::Identity;
+pub(crate) use call::{Params, body};
+pub(crate) use failure::Failure;
+pub(crate) use identity::Identity;
 
 use crate::access::{Caller, Guard};
 use crate::connections::Peer;
@@ -47,14 +48,11 @@ struct Server {
     settings: Arc<Settings>,
 }
 
-/// Everything under `/oozie`. It has no fallback, so it can be merged with the gRPC routes.
+/// Everything below `/oozie/`. It has no fallback, so it can be merged with the gRPC routes.
 pub(crate) fn router(jobs: Guard, settings: Arc<Settings>) -> Router {
-    let base = any(|| async { format!("Howdah {}\n", env!("CARGO_PKG_VERSION")) });
     let api =
         any(|State(server), Extension::<Peer>(peer), Path(path), request| answer(server, peer.address, path, request));
     Router::new()
-        .route("/oozie", base.clone())
-        .route("/oozie/", base)
         .route("/oozie/callback", any(callback::accept))
         .route("/oozie/{*path}", api)
         .with_state(Server { jobs, settings })
@@ -68,10 +66,7 @@ pub(crate) fn refusal(status: tonic::Status, http: Option<StatusCode>) -> Respon
 async fn answer(mut server: Server, peer: SocketAddr, path: String, request: Request) -> Response {
     let params = Params::parse(request.uri().query().unwrap_or_default());
     let (caller, warning) = (request.extensions().get::<Caller>().cloned(), page_warning(&params));
-    let identity = match &caller {
-        Some(Caller::User(user)) => Identity::Proven(user.account.user.clone()),
-        _ => Identity::of(&params, request.headers()),
-    };
+    let identity = Identity::of(caller.as_ref(), &params, request.headers());
     server.jobs = server.jobs.for_caller(caller);
     let mut response = route(server, &path, params, (&identity, peer), request).await.into_response();
     let headers = response.headers_mut();

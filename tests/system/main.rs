@@ -7,6 +7,7 @@ mod backup;
 mod cli;
 mod clients;
 mod cluster;
+mod console;
 mod deploy;
 mod dev;
 mod drills;

@@ -15,8 +15,13 @@ pub struct Cookies {
 
 /// The value of the request's `hadoop.auth`.
 pub fn sent(headers: &HeaderMap) -> Option<&str> {
+    named(headers, "hadoop.auth")
+}
+
+pub fn named<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let value = lines.flat_map(|line| line.split(';')).find_map(|cookie| cookie.trim().strip_prefix("hadoop.auth="))?;
+    let mut cookies = lines.flat_map(|line| line.split(';'));
+    let value = cookies.find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))?;
     Some(value.trim_matches('"'))
 }
 

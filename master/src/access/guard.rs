@@ -5,6 +5,7 @@
 mod cluster;
 mod jobs;
 mod tokens;
+mod views;
 
 use std::sync::Arc;
 

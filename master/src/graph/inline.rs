@@ -19,7 +19,6 @@ const PADDING_PIXELS: i32 = 10;
 const LONE_BASELINE_PIXELS: i32 = 24;
 
 /// An error that leads to a kill node, or to where other errors lead, is drawn only if taken or with `show_kill`.
-#[allow(dead_code)]
 pub fn markup(
     definition: &Definition,
     reached: &[api::Node],

@@ -17,7 +17,6 @@ use howdah_common::workflow::{Definition, NodeKind, START};
 use howdah_proto::api::{self, get_graph_request::Format};
 use howdah_proto::model::NodeStatus;
 
-#[allow(unused_imports)]
 pub use self::inline::markup;
 use self::layout::Layout;
 

@@ -60,6 +60,15 @@ impl Failure {
         Self { status, refusal }
     }
 
+    pub fn status(&self) -> StatusCode {
+        self.status
+    }
+
+    /// With its code in front.
+    pub fn message(&self) -> String {
+        format!("{}: {}", self.refusal.code, self.text())
+    }
+
     /// The message, without the code that it may start with.
     fn text(&self) -> &str {
         let Refusal { code, message, .. } = &self.refusal;
@@ -90,7 +99,7 @@ impl From<Status> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let message = format!("{}: {}", self.refusal.code, self.text());
+        let message = self.message();
         let body = json!({ "errorMessage": message, "httpStatusCode": self.status.as_u16() });
         let mut response = (self.status, super::json::reply(&body)).into_response();
         let headers = response.headers_mut();

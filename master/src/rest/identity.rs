@@ -10,7 +10,7 @@ use howdah_common::time::Timestamp;
 
 use super::call::Params;
 use super::failure::Failure;
-use crate::access::{self, proxy_users};
+use crate::access::{self, Caller, proxy_users};
 
 const ANONYMOUS_ALLOWED: &str = "oozie.authentication.simple.anonymous.allowed";
 const COOKIE_LIFETIME: Duration = Duration::from_secs(36_000);
@@ -26,7 +26,10 @@ pub enum Identity {
 }
 
 impl Identity {
-    pub fn of(params: &Params, headers: &HeaderMap) -> Self {
+    pub fn of(caller: Option<&Caller>, params: &Params, headers: &HeaderMap) -> Self {
+        if let Some(Caller::User(user)) = caller {
+            return Self::Proven(user.account.user.clone());
+        }
         let named = params.get("user.name").filter(|name| !name.is_empty());
         // As in Hadoop, a valid cookie beats the parameter.
         match (user_in_cookie(headers), named) {

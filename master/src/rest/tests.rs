@@ -47,7 +47,7 @@ fn a_refusal_gets_oozies_http_status() {
 async fn user_of(cookie: &str, query: &str, site: &[(&str, &str)]) -> String {
     let headers = HeaderMap::from_iter([(header::COOKIE, format!("theme=dark; {cookie}").parse().unwrap())]);
     let (params, settings) = (Params::parse(query), Settings::from_site(&site.iter().copied().collect()).unwrap());
-    let user = Identity::of(&params, &headers).acting_user(&params, [127, 0, 0, 1].into(), &settings).await;
+    let user = Identity::of(None, &params, &headers).acting_user(&params, [127, 0, 0, 1].into(), &settings).await;
     user.unwrap_or_else(|failure| failure.into_response().status().as_u16().to_string())
 }
 

@@ -1,4 +1,4 @@
-//! Every REST route and RPC, as every kind of caller. No reply or log may hold the secrets that the jobs have.
+//! Every REST route, page of the console and RPC, as every kind of caller. No reply or log may hold the secrets that the jobs have.
 
 use std::collections::BTreeSet;
 
@@ -41,7 +41,40 @@ const REST: &[(&str, &str)] = &[
     ("GET /metrics", ANYONE),
     ("GET callback?id=1&status=OK", ANYONE),
     ("GET /oozie", USERS),
-    ("GET /oozie/", USERS),
+    ("GET /oozie/", LIST),
+    ("GET /", LIST),
+    ("GET /?view=now", LIST),
+    ("GET /?view=workflows", LIST),
+    ("GET /?view=coordinators", LIST),
+    ("GET /?view=bundles", LIST),
+    ("GET /?view=search&find=job", LIST),
+    ("GET /?view=slas", LIST),
+    ("GET /?view=cluster", USERS),
+    ("GET /?view=audit", ADMINS),
+    ("GET /?view=submit", USERS),
+    ("GET /?asset=console.css", USERS),
+    ("GET /?job=FLOW", JOB),
+    ("GET /?job=FLOW@a&stream=stderr&find=password", JOB),
+    ("GET /?job=FLOW&stream=command", JOB),
+    ("GET /?job=FLOW&stream=configuration", JOB),
+    ("GET /?job=FLOW&tab=timeline", JOB),
+    ("GET /?job=FLOW&tab=definition", JOB),
+    ("GET /?job=FLOW&tab=properties", JOB),
+    ("GET /?job=FLOW&tab=log", JOB),
+    ("GET /?job=CHILD&tab=properties", JOB),
+    ("GET /?job=COORD", JOB),
+    ("GET /?job=COORD@1", JOB),
+    ("GET /?job=BUNDLE", JOB),
+    ("GET /?download=FLOW.1", JOB),
+    ("GET /?job=FLOW&ask=rerun", JOB),
+    ("GET /?job=COORD&ask=rerun&slots=1", JOB),
+    ("POST /?view=submit", USERS),
+    ("POST /?job=FLOW&ask=kill", JOB),
+    ("POST /?job=NEW&ask=rerun", JOB),
+    ("POST /?job=COORD&ask=change", JOB),
+    ("POST /?job=COORD&ask=ignore&slots=1", JOB),
+    ("POST /?job=COORD&ask=kill&slots=1", JOB),
+    ("POST /?view=cluster&ask=undrain&worker=edge", ADMINS),
     ("GET versions", USERS),
     ("OPTIONS v2/job/FLOW?action=kill", USERS),
     ("GET v2/jobs?len=1000", LIST),
@@ -280,14 +313,19 @@ fn every_route_keeps_the_rule_and_the_secrets() {
         ];
         let request = ids.iter().fold((*route).to_owned(), |request, (name, id)| request.replace(name, id));
         let request = if request.contains(" /") { request } else { request.replacen(' ', " /oozie/", 1) };
-        let body = if route.starts_with("POST") {
+        let body = if route.starts_with("POST /?") {
+            let app = scratch.uri("absent");
+            format!("numbers=1&step=check&properties=oozie.wf.application.path={app}%0Adb.password={}", SECRETS[0])
+        } else if route.starts_with("POST") {
             properties("wf", &scratch.uri("flow")).replace("outside", "")
         } else {
             String::new()
         };
-        let call = |holder| match cluster.call(holder, &request, &body) {
+        let (address, origin) = (&cluster.addresses[0], format!("https://{}", cluster.addresses[0]));
+        let is_page = !request.contains("/oozie/v");
+        let call = |holder| match cluster.try_call(holder, address, &request, &[("Origin", &origin)], &body).unwrap() {
             reply if !reply.header("www-authenticate").is_empty() => Err('?'),
-            reply if reply.status == 401 => Err('-'),
+            reply if reply.status == 401 || (is_page && reply.status == 403) => Err('-'),
             reply if reply.status > 401 => Err('!'),
             reply if reply.status == 400 => Ok(format!("{:?}{}", reply.headers, reply.text).replace(NAME, "")),
             reply => Ok(reply.text),
@@ -342,7 +380,8 @@ fn the_table_has_every_rpc() {
 #[test]
 fn the_table_has_every_rest_route() {
     let mut served = Vec::new();
-    for file in ["rest", "health", "metrics", "master"].map(|name| source(&format!("master/src/{name}.rs"))) {
+    for file in ["rest", "console", "health", "metrics", "master"].map(|name| source(&format!("master/src/{name}.rs")))
+    {
         let paths = after(&file, ".route(\"", "\"").filter(|path| !path.contains('{'));
         served.extend(
             paths.map(|path| {
@@ -365,7 +404,13 @@ fn the_table_has_every_rest_route() {
     served.extend(arms("job", "let body = match (show,", "show=").into_iter().filter(|it| it != "show=jmstopic"));
     served.extend(arms("control", "let operation = match action {", "action="));
     served.extend(arms("control", "-> Option<Operation> {", "action=").into_iter().take(4));
-    assert!(served.len() > 50, "{served:?}");
+    let console = source("master/src/console.rs");
+    let views = after(&console, "match visit.param(\"view\")", "other =>").next().unwrap().lines();
+    served.extend(views.filter_map(|line| quoted(line.split_once("=>")?.0).next()).map(|view| format!("view={view}")));
+    let choosers = after(&console, " = visit.param(\"", "\"").map(|name| format!("{name}="));
+    let unlisted: Vec<_> = choosers.filter(|name| REST.iter().all(|(route, _)| !route.contains(name))).collect();
+    assert_eq!(unlisted, [""; 0]);
+    assert!(served.len() > 60, "{served:?}");
 
     let unversioned =
         |route: &str| ["v0/", "v1/", "v2/"].iter().fold(format!("^{route}?"), |it, v| it.replace(v, "v/"));
