@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a harness that cannot set a test up should fail that test")]
 
 mod archive;
+mod attempts;
 mod backup;
 mod cli;
 mod clients;
