@@ -113,7 +113,6 @@ impl Reading<'_> {
         let workflow = match (&job.detail, slot.transpose()?.flatten()) {
             (Some(Detail::Coordinator(state)), Some(slot)) => {
                 concern.reason = match JOBS.get(self.records, &slot.workflow_id)? {
-                    _ if slot.status() == SlotStatus::Timedout => format!("gave up; it still {}", slot.want()),
                     _ if slot.status().has_ended() => slot.error_message.clone(),
                     Some(workflow) => self.summary(&workflow)?.reason,
                     None => self.reason_of_slot(state, &slot)?,
@@ -215,12 +214,14 @@ impl Survey<'_, '_> {
                 let next = slots::get(records, &job.id, slot.number + 1)?.map(|next| next.nominal_time);
                 let next = next.or(state.next_time.filter(|_| !state.has_made_all()));
                 let is_behind = stage == Stage::Waiting && !slot.has_sla && next.is_some_and(|next| next <= now);
-                match slot.status() {
-                    _ if deadline.is_some() || is_behind => {
-                        add(&mut late, || Concern { deadline, ..concern(slot.nominal_time) })
-                    }
-                    SlotStatus::Running | SlotStatus::Submitted => add(&mut running, || concern(slot.modified_time)),
-                    _ => add(&mut waiting, || concern(slot.due_time)),
+                let is_late = deadline.is_some() || is_behind;
+                if is_late {
+                    add(&mut late, || Concern { deadline, ..concern(slot.nominal_time) });
+                }
+                if matches!(slot.status(), SlotStatus::Running | SlotStatus::Submitted) {
+                    add(&mut running, || concern(slot.modified_time));
+                } else if !is_late {
+                    add(&mut waiting, || concern(slot.due_time));
                 }
             }
         }
@@ -238,15 +239,13 @@ impl Survey<'_, '_> {
             let has_slas = matches!(&job.detail, Some(Detail::Workflow(state)) if state.has_slas);
             let deadline =
                 self.reading.threat(if has_slas { SLAS.all(self.reading.records, &job.id)? } else { Vec::new() });
-            let section = match job.status() {
-                _ if deadline.is_some() => &mut self.found.late,
-                _ if job.is_child => continue,
-                JobStatus::Running => &mut self.found.running,
-                _ => &mut self.found.waiting,
-            };
-            section
-                .shown
-                .push(Concern { deadline, ..Concern::of_job(&job, job.start_time.unwrap_or(job.created_time)) });
+            let concern = || Concern::of_job(&job, job.start_time.unwrap_or(job.created_time));
+            self.found.late.shown.extend(deadline.map(|_| Concern { deadline, ..concern() }));
+            match job.status() {
+                _ if job.is_child => {}
+                JobStatus::Running => self.found.running.shown.push(concern()),
+                _ => self.found.waiting.shown.extend(deadline.is_none().then(concern)),
+            }
         }
         Ok(())
     }

@@ -7,6 +7,8 @@ use super::Reading;
 use crate::records::{JOBS, NODES, StorageFault};
 
 const KILL: &str = ":KILL:";
+/// Starts a line that the worker added to stderr.
+const OWN_LINE: &str = "howdah: ";
 /// The event that ended a job is among its last few.
 const LAST_EVENTS_READ: usize = 20;
 
@@ -25,8 +27,17 @@ impl Cause {
         if self.node.is_empty() { self.message.clone() } else { format!("{}: {}", self.node, self.message) }
     }
 
+    /// The last line of stderr that is the program's own, and no frame of a stack trace.
     pub fn last_line(&self) -> &str {
-        self.stderr_tail.lines().map(str::trim).rfind(|line| !line.is_empty()).unwrap_or_default()
+        let says_something =
+            |line: &&str| line.starts_with(|it: char| !it.is_whitespace()) && !line.starts_with(OWN_LINE);
+        self.stderr_tail.lines().rfind(says_something).unwrap_or_default()
+    }
+
+    /// Oozie's message for a script that fails is always the same, with exit code 1. The worker's own has the true one.
+    fn message_of(node: &record::Node) -> String {
+        let own = node.stderr_tail.lines().next_back().and_then(|line| line.strip_prefix(OWN_LINE));
+        own.filter(|_| node.error_message.contains(".ShellMain]")).map_or_else(|| node.fault(), str::to_owned)
     }
 }
 
@@ -38,7 +49,7 @@ impl Reading<'_> {
             let mut cause = Cause { workflow_id: job.id.clone(), ..Cause::default() };
             match self.culprit(&job)? {
                 Some(node) => {
-                    cause.message = node.fault();
+                    cause.message = Cause::message_of(&node);
                     if node.r#type == "sub-workflow" {
                         next = JOBS.get(self.records, &node.external_id)?.filter(|child| child.sequence > job.sequence);
                     }
@@ -74,5 +85,29 @@ impl Reading<'_> {
             _ => None,
         };
         Ok(nodes.into_iter().filter(|node| blame(node).is_some()).max_by_key(|node| (blame(node), node.order)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_is_explained_by_its_own_words_and_its_true_exit_status() {
+        let stderr_tail =
+            "INFO x\nIOException: full\n\tat A.b(A.java:1)\n\nhowdah: a.sh ended with exit status: 2\n".to_owned();
+        let message = |error_message: &str| {
+            Cause::message_of(&record::Node {
+                error_message: error_message.into(),
+                stderr_tail: stderr_tail.clone(),
+                ..Default::default()
+            })
+        };
+        assert_eq!(
+            message("Main Class [org.apache.oozie.action.hadoop.ShellMain], exit code [1]"),
+            "a.sh ended with exit status: 2"
+        );
+        assert_eq!(message("too much output"), "too much output");
+        assert_eq!(Cause { stderr_tail, ..Cause::default() }.last_line(), "IOException: full");
     }
 }

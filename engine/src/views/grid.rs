@@ -43,6 +43,7 @@ pub struct Grid {
 
 #[derive(Debug)]
 pub struct Column {
+    /// Its reason also says why it failed.
     pub slot: api::Slot,
     pub duration_ms: Option<i64>,
     /// By the action's name.
@@ -96,7 +97,11 @@ impl Reading<'_> {
     }
 
     fn column(&self, id: &str, state: &record::Coordinator, slot: &record::Slot) -> Result<Column, StorageFault> {
-        let shown = api::Slot { missing: Vec::new(), outputs: Vec::new(), ..self.slot(id, state, slot)? };
+        let mut shown = api::Slot { missing: Vec::new(), outputs: Vec::new(), ..self.slot(id, state, slot)? };
+        if slot.status().is_failure() {
+            shown.reason =
+                self.cause(&slot.workflow_id)?.map_or_else(|| slot.error_message.clone(), |cause| cause.sentence());
+        }
         let mut column = Column { slot: shown, duration_ms: None, cells: HashMap::new() };
         let Some(workflow) = JOBS.get(self.records, &slot.workflow_id)? else { return Ok(column) };
         column.duration_ms = self.duration_of(&workflow);

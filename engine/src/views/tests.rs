@@ -137,6 +137,7 @@ fn a_grid_pages_by_number_time_and_status() {
     assert_eq!(span(Until::Time(rig.now.plus_minutes(-96 * 60).millis()), None), (None, 1, 4, Some(52)));
     assert_eq!(span(Until::Newest, Some(SlotStatus::Killed)), (None, 1, 99, None));
     let grid = rig.reading().grid(&job, Until::Slot(99), None).unwrap();
+    assert_eq!(grid.columns[47].slot.reason, "a: 1");
     assert_eq!((grid.rows, grid.columns[47].cells["a"].status.name()), (vec!["a".to_owned()], "ERROR"));
     assert_eq!(
         grid.coming,

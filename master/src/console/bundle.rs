@@ -38,7 +38,7 @@ pub async fn page(visit: &Visit, id: &str) -> Shown {
     let body = html! {
         (job::own_heading(&job, &[]))
         (marks::facts(own.into_iter().chain(job::identity(&job))))
-        (job::reason(Status::Job(job.status()), &job.reason))
+        (job::reason(Status::Job(job.status()), &job.reason.replace("; ", "\n"), clock))
         (job::tabs(visit, &[("", "Coordinators")]))
         (tab)
     };
@@ -53,7 +53,7 @@ fn flow(datasets: &[DatasetUse]) -> Markup {
         }
     };
     let rows = html! {
-        @for it in datasets { tr { td.short { (named(&it.writers)) } td.setting { (it.template) } td.short { (named(&it.readers)) } } }
+        @for it in datasets { tr { td.short data-label="Written by" { (named(&it.writers)) } td.setting { (it.template) } td.short data-label="Read by" { (named(&it.readers)) } } }
     };
     marks::table("Datasets", &["Written by", "Dataset", "Read by"], rows)
 }

@@ -1,6 +1,6 @@
 //! Times and spans as the viewer reads them. Every time names its zone.
 
-use chrono::NaiveDateTime;
+use chrono::{DateTime, NaiveDateTime};
 use howdah_common::calendar::Zone;
 use howdah_common::time::Timestamp;
 use maud::{Markup, html};
@@ -55,6 +55,21 @@ impl Clock {
         }
     }
 
+    /// The engine's own words, with the times among them as all others are shown.
+    pub fn within(&self, text: &str) -> Markup {
+        html! {
+            @for piece in text.split_inclusive([' ', '\n', ',', ';']) {
+                @let word = piece.trim_end_matches([' ', '\n', ',', ';']);
+                @let read = |pattern| DateTime::parse_from_str(&word.replace('Z', "+0000"), pattern).map(|it| it.timestamp_millis());
+                @match (read("%Y-%m-%dT%H:%M%z"), read("%Y-%m-%dT%H:%M:%S%z")) {
+                    (Ok(time), _) => { (self.minute(time)) (&piece[word.len()..]) }
+                    (_, Ok(time)) => { (self.second(time)) (&piece[word.len()..]) }
+                    _ => (piece),
+                }
+            }
+        }
+    }
+
     /// Reads `2024-01-31 12:00`, or a day, which stands for its last minute.
     pub fn read(&self, text: &str) -> Option<i64> {
         let read = |text: &str| NaiveDateTime::parse_from_str(&text.replace('T', " "), "%Y-%m-%d %H:%M").ok();
@@ -89,6 +104,15 @@ mod tests {
         let [winter, summer] = ["2024-01-31 13:00", "2024-07-31"].map(|text| clock.read(text).unwrap());
         assert_eq!([winter, summer].map(|it| clock.minute_text(it)), ["2024-01-31 13:00 CET", "2024-07-31 23:59 CEST"]);
         assert_eq!(Clock::new(Some("<nowhere>")).minute_text(winter), "2024-01-31 12:00 UTC");
+    }
+
+    #[test]
+    fn a_time_in_a_reason_is_converted_and_one_in_a_path_is_not() {
+        let shown = Clock::new(Some("Asia/Tokyo"))
+            .within("waits for /<in>/2024-01-31T12:00Z, until 2024-01-31T17:30+0530; x")
+            .0;
+        let time = "<time datetime=\"2024-01-31T12:00:00Z\">2024-01-31 21:00 JST</time>";
+        assert_eq!(shown, format!("waits for /&lt;in&gt;/2024-01-31T12:00Z, until {time}; x"));
     }
 
     #[test]

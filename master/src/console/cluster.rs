@@ -47,7 +47,7 @@ pub async fn page(visit: &Visit) -> Shown {
 fn master(master: &Master) -> Markup {
     html! {
         tr {
-            td { (master.id) }
+            td data-label="Master" { (master.id) }
             td {
                 @match master.role() {
                     Role::Leader => (marks::GOOD.badge("Leader")),
@@ -59,8 +59,8 @@ fn master(master: &Master) -> Markup {
                 @if !master.trouble.is_empty() { div.muted { (master.trouble) } }
             }
             td.short { (marks::code(&master.address)) }
-            td.number { @if let Some(lag) = master.lag_entries { (marks::grouped(lag)) } }
-            td { (master.release) }
+            td.number data-label="Entries behind" { @if let Some(lag) = master.lag_entries { (marks::grouped(lag)) } }
+            td data-label="Release" { (master.release) }
         }
     }
 }
@@ -78,12 +78,12 @@ fn worker(worker: &Worker, may_change: bool, clock: &Clock) -> Markup {
                     None => (marks::GOOD.badge("Ready")),
                 }
             }
-            td.number { meter max=(worker.slots) value=(worker.slots_used) aria-hidden="true" {} " " (worker.slots_used) " of " (worker.slots) }
-            td.number {
+            td.number data-label="Slots" { meter max=(worker.slots) value=(worker.slots_used) aria-hidden="true" {} " " (worker.slots_used) " of " (worker.slots) }
+            td.number data-label="Memory" {
                 (marks::grouped(worker.memory_used_mb)) @if worker.memory_mb > 0 { " of " (marks::grouped(worker.memory_mb)) } " MiB"
             }
-            td { (worker.labels.join(", ")) }
-            td { (worker.release) }
+            td data-label="Labels" { (worker.labels.join(", ")) }
+            td data-label="Release" { (worker.release) }
             td { @if may_change { a.button href=(Link::view("cluster").with("ask", order).with("worker", &worker.id)) { (label) } } }
         }
     }
@@ -93,7 +93,7 @@ fn stranded(it: &Stranded, clock: &Clock) -> Markup {
     let ask = |order| Link::view("cluster").with("ask", order).with("attempt", &it.attempt_id);
     html! {
         tr #(it.attempt_id) {
-            td { a href=(Link::job(&it.job_id).with("node", &it.node)) { (it.node) } div.id { (it.job_id) } }
+            td { a href=(Link::job(&it.job_id).node(&it.node)) { (it.node) } div.id { (it.job_id) } }
             td { (it.user) }
             td { (it.worker_name) }
             td { (clock.relative(it.since)) }

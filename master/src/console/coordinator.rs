@@ -33,7 +33,7 @@ pub async fn page(visit: &Visit, id: &str) -> Shown {
     let body = html! {
         (job::own_heading(&job, &ancestors))
         (marks::facts(own.into_iter().chain(job::identity(&job))))
-        (job::reason(Status::Job(job.status()), &job.reason))
+        (job::reason(Status::Job(job.status()), &job.reason, clock))
         (job::tabs(visit, &[("", "Slots")]))
         @match visit.param("tab") {
             Some(tab) => (job::shared_tab(visit, &job, tab).await?),
@@ -137,7 +137,7 @@ fn table(grid: &Grid, clock: &Clock) -> Markup {
                 td { (clock.minute(slot.nominal_time)) }
                 td { (marks::badge(Status::Slot(slot.status()))) }
                 td.number { @if let Some(ms) = column.duration_ms { (span(ms)) } }
-                td.prose { (slot.reason) }
+                td.prose { (clock.within(&slot.reason)) }
             }
         }
     };

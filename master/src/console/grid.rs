@@ -78,7 +78,7 @@ fn action_cell(column: &Column, name: &str) -> Markup {
     let mut label = format!("{name} in slot {}: {}", column.slot.number, found.status.name());
     label.extend(found.duration_ms.map(|ms| format!(", {}", span(ms))));
     label.extend((found.attempts > 1).then(|| format!(", {} attempts", found.attempts)));
-    html! { td.retried[found.attempts > 1] { (cell(Status::Node(found.status), &Link::job(&column.slot.id).with("node", name), &label)) } }
+    html! { td.retried[found.attempts > 1] { (cell(Status::Node(found.status), &Link::job(&column.slot.id).node(name), &label)) } }
 }
 
 /// Tab would take hundreds of presses to get past these, so the arrow keys reach them.

@@ -39,12 +39,12 @@ pub fn own_heading(job: &api::Job, ancestors: &[Relative]) -> Markup {
 }
 
 /// Why it has not ended, or why it could not start.
-pub fn reason(status: Status, reason: &str) -> Markup {
-    notice(Look::of(status), reason)
+pub fn reason(status: Status, reason: &str, clock: &Clock) -> Markup {
+    html! { @if !reason.is_empty() { (notice(Look::of(status), clock.within(reason))) } }
 }
 
-pub fn notice(look: Look, text: &str) -> Markup {
-    html! { @if !text.is_empty() { p.callout.(look.tone) { (text) } } }
+pub fn notice(look: Look, text: impl Render) -> Markup {
+    html! { p.callout.lines.(look.tone) { (text) } }
 }
 
 pub fn identity(job: &api::Job) -> [(&'static str, Markup); 4] {
@@ -103,12 +103,12 @@ fn event_row(job: &str, event: &Event, clock: &Clock) -> Markup {
             td { (clock.second(event.time)) }
             td.short {
                 @match &event.what {
-                    Some(What::Node(node)) => a href=(Link::job(job).with("node", &node.name)) { (node.name) },
+                    Some(What::Node(node)) => a href=(Link::job(job).node(&node.name)) { (node.name) },
                     Some(What::Slot(slot)) => a href=(Link::slot(job, slot.number)) { "slot " (slot.number) },
                     _ => {}
                 }
             }
-            td.prose { (event.message) }
+            td.prose { (clock.within(&event.message)) }
         }
     }
 }

@@ -5,7 +5,11 @@ use std::fmt;
 use axum::response::{IntoResponse, Redirect, Response};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Link(Vec<(String, String)>);
+pub struct Link {
+    pairs: Vec<(String, String)>,
+    /// The id of an element to scroll to, or empty.
+    anchor: &'static str,
+}
 
 impl Link {
     pub fn home() -> Self {
@@ -28,15 +32,26 @@ impl Link {
     /// An empty value takes the parameter away.
     #[must_use]
     pub fn with(&self, name: &str, value: impl fmt::Display) -> Self {
-        let (mut pairs, value) = (self.0.clone(), value.to_string());
+        let (mut pairs, value) = (self.pairs.clone(), value.to_string());
         pairs.retain(|pair| pair.0 != name);
         pairs.extend((!value.is_empty()).then(|| (name.to_owned(), value)));
-        Self(pairs)
+        Self { pairs, ..*self }
+    }
+
+    #[must_use]
+    pub fn at(self, anchor: &'static str) -> Self {
+        Self { anchor, ..self }
+    }
+
+    /// To the panel of one of a workflow's nodes.
+    #[must_use]
+    pub fn node(&self, name: &str) -> Self {
+        self.with("node", name).at("node")
     }
 
     #[must_use]
     pub fn keeping(&self, names: &[&str]) -> Self {
-        Self(self.0.iter().filter(|pair| names.contains(&pair.0.as_str())).cloned().collect())
+        Self { pairs: self.pairs.iter().filter(|pair| names.contains(&pair.0.as_str())).cloned().collect(), ..*self }
     }
 
     pub fn redirect(&self) -> Response {
@@ -45,15 +60,15 @@ impl Link {
 
     /// For a form that leads here, with fields of its own added.
     pub fn hidden_fields(&self) -> maud::Markup {
-        maud::html! { @for (name, value) in &self.0 { input type="hidden" name=(name) value=(value); } }
+        maud::html! { @for (name, value) in &self.pairs { input type="hidden" name=(name) value=(value); } }
     }
 }
 
 impl fmt::Display for Link {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish();
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.pairs).finish();
         // A query may hold `@`, and a pasted link then shows a slot's id as Oozie spells it.
-        write!(out, "?{}", query.replace("%40", "@"))
+        write!(out, "?{}{}{}", query.replace("%40", "@"), if self.anchor.is_empty() { "" } else { "#" }, self.anchor)
     }
 }
 

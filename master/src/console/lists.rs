@@ -130,20 +130,20 @@ pub fn table(kind: JobKind, jobs: &[api::Job], runs: &[Vec<Run>], clock: &Clock)
     let rows = html! {
         @for (job, runs) in jobs.iter().zip(runs) {
             tr #(job.id) {
-                td { a.name href=(Link::job(&job.id)) { (job.name) } div.id { (job.id) } }
+                td.lead { a.name href=(Link::job(&job.id)) { (job.name) } @if let Some(slot) = JobId::split(&job.parent_id).1 { span.muted { " for slot " (slot) } } div.id { (job.id) } }
                 td { (marks::badge(Status::Job(job.status()))) }
                 td { (marks::run_bars(runs, clock)) }
                 td { (job.user) }
                 @match &job.detail {
                     Some(Detail::Coordinator(state)) => {
                         td { @if let Some(schedule) = &state.schedule { (coordinator::frequency(schedule)) } }
-                        td { @if let Some(time) = coordinator::next_time(job, state) { (clock.minute(time)) } }
+                        td data-label="Next" { @if let Some(time) = coordinator::next_time(job, state) { (clock.minute(time)) } }
                     }
                     Some(Detail::Workflow(_)) => {
                         td { (clock.second(job.created_time)) }
                         td.number { @if let Some(start) = job.start_time { (span(job.end_time.unwrap_or(clock.now) - start)) } }
                     }
-                    _ => { td { (clock.second(job.created_time)) } td { (clock.relative(job.modified_time)) } }
+                    _ => { td { (clock.second(job.created_time)) } td data-label="Changed" { (clock.relative(job.modified_time)) } }
                 }
             }
         }

@@ -103,7 +103,8 @@ pub fn code(text: &str) -> Markup {
     html! { @if !text.is_empty() { code { (text) } } }
 }
 
-/// On a phone it scrolls by itself, so it must take the keyboard's focus.
+/// It may scroll by itself, so it must take the keyboard's focus. On a phone its rows wrap and it has no headings: a
+/// cell that does not explain itself needs a `data-label`.
 pub fn table(label: &str, headings: &[&str], rows: Markup) -> Markup {
     html! {
         div.scroll role="group" aria-label=(label) tabindex="0" {
@@ -136,12 +137,10 @@ pub fn choices(style: &str, label: &str, entries: impl IntoIterator<Item = (Mark
 }
 
 pub fn pager<'a>(summary: impl Render, links: impl IntoIterator<Item = (&'a str, Option<Link>)>) -> Markup {
-    html! {
-        p.pager {
-            span.muted { (summary) }
-            @for (label, link) in links { @if let Some(link) = link { a.button href=(link) { (label) } } }
-        }
-    }
+    let buttons =
+        html! { @for (label, link) in links { @if let Some(link) = link { a.button href=(link) { (label) } } } };
+    let summary = summary.render();
+    html! { @if !summary.0.is_empty() || !buttons.0.is_empty() { p.pager { span.muted { (summary) } (buttons) } } }
 }
 
 /// Such as `1 slot` or `12,000 slots`.

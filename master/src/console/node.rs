@@ -34,9 +34,12 @@ pub async fn panel(visit: &Visit, name: &str, node: Option<&api::Node>, pace: &m
     let (clock, status) = (&visit.clock, Status::Node(node.status()));
     let number = visit.number("attempt")?.unwrap_or(node.attempts.len());
     let attempt = node.attempts.get(number.wrapping_sub(1));
-    let has_failed = matches!(node.status(), NodeStatus::Error | NodeStatus::Failed) || number < node.attempts.len();
+    let was_retried = number < node.attempts.len();
+    let has_failed = was_retried || matches!(node.status(), NodeStatus::Error | NodeStatus::Failed);
+    // What the node holds is about its last attempt.
+    let outcome = |text: &str| if was_retried { Markup::default() } else { text.render() };
     let part = visit.param("stream").unwrap_or(if has_failed { "stderr" } else { "stdout" });
-    let here = visit.link().keeping(&["job", "errors", "attempt"]).with("node", name);
+    let here = visit.link().keeping(&["job", "errors", "attempt"]).node(name);
     let (mut applications, mut shown) = (Vec::new(), Markup::default());
     if let Some(attempt) = attempt.filter(|attempt| !attempt.id.is_empty()) {
         let read = tokio::time::timeout(WORKER_WAIT, read_part(visit, node, attempt, (part, &here), &mut applications));
@@ -66,11 +69,12 @@ pub async fn panel(visit: &Visit, name: &str, node: Option<&api::Node>, pace: &m
         (
             "Worker",
             html! { @if let Some(it) = attempt.filter(|it| !it.worker.is_empty()) {
-                a href={ (Link::view("cluster")) "#workers" } { (it.worker) }
+                a href=(Link::view("cluster").at("workers")) { (it.worker) }
             } },
         ),
-        ("Went on to", node.transition.render()),
-        ("Error", [node.error_code.as_str(), &node.error_message].join(" ").trim().render()),
+        ("Went on to", outcome(&node.transition)),
+        ("Error code", outcome(&node.error_code)),
+        ("Error message", outcome(&node.error_message)),
         (
             "Sub-workflow",
             html! { @if is_parent { a href=(Link::job(&node.external_id)) { code { (node.external_id) } } } },
@@ -81,11 +85,11 @@ pub async fn panel(visit: &Visit, name: &str, node: Option<&api::Node>, pace: &m
         (1..=node.attempts.len()).map(|it| (html! { "Attempt " (it) }, here.with("attempt", it), it == number));
     Ok(html! {
         section #node .card {
-            div.heading { h2 { (name) } (marks::badge(status)) }
+            div.heading { h2 { (name) } @if was_retried { (marks::BAD.badge("Failed, and was retried")) } @else { (marks::badge(status)) } }
             @if node.attempts.len() > 1 { (marks::choices("chips", "Attempts", attempts)) }
             (marks::facts(facts))
-            @if !node.reason.is_empty() { p.muted { (name) " " (node.reason) } }
-            @if !node.data.is_empty() { (captured(&node.data)) }
+            @if !node.reason.is_empty() && !was_retried { p.muted { (name) " " (clock.within(&node.reason)) } }
+            @if !node.data.is_empty() && !was_retried { (captured(&node.data)) }
             (shown)
         }
     })
@@ -126,7 +130,7 @@ fn application(id: &str, url: &str) -> Markup {
 
 fn unreadable(node: &api::Node, cause: &str) -> Markup {
     html! {
-        (job::notice(marks::WARNING, &format!("This cannot be read now: {cause}")))
+        (job::notice(marks::WARNING, format!("This cannot be read now: {cause}")))
         @if !node.stderr_tail.is_empty() { (marks::listing("What is known of stderr", &node.stderr_tail)) }
     }
 }

@@ -25,7 +25,7 @@ pub async fn page(visit: &Visit) -> Shown {
     let sections = [
         Section { id: "failed", title: "Failed", look: marks::BAD, verb: "failed", concerns: &found.failed },
         Section { id: "late", title: "Late", look: marks::WARNING, verb: "due", concerns: &found.late },
-        Section { id: "waiting", title: "Waiting", look: marks::WAITING, verb: "since", concerns: &found.waiting },
+        Section { id: "waiting", title: "Waiting", look: marks::WAITING, verb: "began", concerns: &found.waiting },
         Section { id: "running", title: "Running", look: marks::BUSY, verb: "started", concerns: &found.running },
     ];
     let body = html! {
@@ -93,13 +93,13 @@ fn row(section: &Section, concern: &Concern, clock: &Clock) -> Markup {
             }
             div.why {
                 @if let Some((verdict, deadline)) = concern.deadline {
-                    div { (marks::verdict(verdict)) " The SLA's deadline: " (clock.relative(deadline)) }
+                    div { (marks::verdict(verdict)) " by its SLA, which is due " (clock.relative(deadline)) }
                 }
-                div { (concern.reason) }
+                div { (clock.within(&concern.reason)) }
                 @if !concern.last_line.is_empty() { code.last-line { (concern.last_line) } }
                 @if concern.others > 0 { div { a href=(others) { "And " (concern.others) " more of this job" } } }
             }
-            div.muted.when { (section.verb) " " (clock.relative(concern.since)) }
+            div.muted.when { (if section.verb == "due" && slot.is_none() { "began" } else { section.verb }) " " (clock.relative(concern.since)) }
         }
     }
 }

@@ -122,7 +122,7 @@ impl Viewer<'_> {
                 @if !found.matches.is_empty() {
                     ol.listing.matches {
                         @for it in &found.matches {
-                            li { a href={ (search.with("at", it.offset.saturating_sub(CONTEXT_BYTES))) "#node" } {
+                            li { a href=(search.with("at", it.offset.saturating_sub(CONTEXT_BYTES))) {
                                 (highlighted(&self.secrets.text(&it.line), text))
                             } }
                         }

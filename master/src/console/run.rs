@@ -88,7 +88,7 @@ impl Run {
             }
         };
         let body = html! {
-            (job::reason(Status::Job(self.job.status()), &self.job.reason))
+            (job::reason(Status::Job(self.job.status()), &self.job.reason, &visit.clock))
             @if let Some(cause) = &self.cause { (self.failure(visit, cause)) }
             (job::tabs(visit, &[("", "Graph"), ("timeline", "Timeline")]))
             (tab)
@@ -121,7 +121,7 @@ impl Run {
                 p { (cause.message) }
                 @if !lines.is_empty() {
                     (marks::listing("The last lines of stderr", lines[lines.len().saturating_sub(CAUSE_LINES)..].join("\n")))
-                    p { a href={ (whole.with("node", &cause.node).with("stream", "stderr")) "#node" } { "All of its stderr" } }
+                    p { a href=(whole.node(&cause.node).with("stream", "stderr")) { "All of its stderr" } }
                 }
             }
         }
@@ -134,7 +134,7 @@ impl Run {
         let draw = move |records: Reading| {
             let (xml, reached) = records.graph(&id)?;
             let definition = Definition::parse_stored(&id, &xml).map_err(Rejection::from)?;
-            let link = |name: &str| format!("{}#node", here.with("node", name));
+            let link = |name: &str| here.node(name).to_string();
             Ok(graph::markup(&definition, &reached, show_kill, selected.as_deref(), &link))
         };
         Ok(match visit.look(Some(&self.job.id), draw).await? {

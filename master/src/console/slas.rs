@@ -62,7 +62,7 @@ fn row(verdict: Verdict, sla: &api::Sla, clock: &Clock) -> Markup {
     let missed = |event: &str| sla.events.iter().any(|it| it == event);
     html! {
         tr #(sla.id) {
-            td {
+            td.lead {
                 a.name href=(Link::job(&sla.id)) {
                     (sla.app_name)
                     @if let Some(part) = JobId::split(&sla.id).1 { @if sla.app_type == "COORDINATOR_ACTION" { ", slot " } @else { ", " } (part) }
@@ -70,10 +70,16 @@ fn row(verdict: Verdict, sla: &api::Sla, clock: &Clock) -> Markup {
                 div.muted { (clock.minute(sla.nominal_time)) " · " (sla.user) }
             }
             td { (marks::verdict(verdict)) @if missed("START_MISS") { div.muted { "late to start" } } }
-            td { (clock.minute(sla.expected_end)) }
-            td { @if let Some(end) = sla.actual_end { (clock.minute(end)) } }
-            td.number { (span(margin.abs())) @if margin < 0 { " late" } @else if sla.actual_end.is_some() { " early" } @else { " left" } }
+            td data-label="Deadline" { (clock.minute(sla.expected_end)) }
+            td data-label="Ended" { @if let Some(end) = sla.actual_end { (clock.minute(end)) } }
             td.number {
+                @match verdict {
+                    _ if margin < 0 => { (span(-margin)) " late" }
+                    Verdict::Missed => "Did not succeed",
+                    _ => { (span(margin)) (if verdict == Verdict::Met { " early" } else { " left" }) }
+                }
+            }
+            td.number data-label="Took" {
                 @if let Some(actual) = sla.actual_duration { (span(actual)) }
                 @if let Some(limit) = sla.expected_duration { div.muted { @if missed("DURATION_MISS") { "over " } @else { "of " } (span(limit)) } }
             }

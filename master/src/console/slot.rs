@@ -69,8 +69,8 @@ pub async fn page(visit: &Visit, id: &str) -> Shown {
         (job::heading(&ancestors, &title, status, buttons))
         (marks::facts(own.into_iter().chain(run.iter().flat_map(|run| run.facts(clock)))))
         @if run.is_none() {
-            (job::reason(status, &marks::sentence(&slot.reason)))
-            (job::reason(status, [slot.error_code.as_str(), &slot.error_message].join(" ").trim()))
+            (job::reason(status, &marks::sentence(&slot.reason), clock))
+            (job::reason(status, &marks::sentence([slot.error_code.as_str(), &slot.error_message].join(" ").trim()), clock))
             @if !slot.workflow_id.is_empty() { p.empty { "Its workflow, " (slot.workflow_id) ", has been purged." } }
         }
         @if lacks_input { (missing(visit, &coordinator.id, slot).await?) }
@@ -112,14 +112,14 @@ async fn missing(visit: &Visit, coordinator: &str, slot: &api::Slot) -> Shown<Ma
             ul.wants {
                 @for want in &first {
                     li {
-                        code { (want.path) } " " span.muted { "(input " (want.input) ")" }
+                        code { (want.path) } " " span.muted { "(data-in " (want.input) ")" }
                         div { (producer(want.producer.as_ref(), clock)) }
                     }
                 }
                 @if total > first.len() { li { "And " (marks::counted(total - first.len(), "more path")) "." } }
                 @for input in &slot.missing {
                     @for expression in &input.expressions {
-                        li { "Enough instances for " code { (expression) } " " span.muted { "(input " (input.input) ")" } }
+                        li { "Enough instances for " code { (expression) } " " span.muted { "(data-in " (input.input) ")" } }
                     }
                 }
             }

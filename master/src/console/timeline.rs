@@ -22,7 +22,10 @@ pub fn table(visit: &Visit, nodes: &[api::Node]) -> Markup {
     let rows = html! {
         @for (node, stretches) in &rows {
             tr id={ "timed-" (node.name) } {
-                td.short { a href={ (here.with("node", &node.name)) "#node" } { (node.name) } " " span.muted { (node::kind(node)) } }
+                td.short {
+                    a href=(here.node(&node.name)) { (node.name.trim_matches(':')) }
+                    @if node.name.trim_matches(':') != node::kind(node) { " " span.muted { (node::kind(node)) } }
+                }
                 td { (marks::badge(Status::Node(node.status()))) }
                 @if let (Some(start), Some(end)) = (stretches.first(), stretches.last()) {
                     td.short { (clock.text(start.0, "%H:%M:%S")) }
