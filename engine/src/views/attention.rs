@@ -17,7 +17,7 @@ const MAX_SHOWN_PER_SECTION: usize = 25;
 const MAX_SHOWN_PER_JOB: usize = 3;
 const MAX_JOBS_READ_PER_KIND: usize = 10_000;
 const MAX_SLOTS_READ: usize = 50_000;
-/// Failures are sought among the slots that changed lately, and among the newest in any case, which may have been rerun.
+/// Failures are sought among the slots that changed lately, and always among the newest, which may have been rerun.
 const SLOTS_READ_PER_COORDINATOR: std::ops::Range<usize> = 48..1000;
 
 #[derive(Debug, Default)]

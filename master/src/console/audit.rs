@@ -55,7 +55,13 @@ fn row(entry: &AuditEntry, clock: &Clock) -> Markup {
             td { (clock.second(entry.time)) }
             td { (entry.user) @if !entry.proxy.is_empty() { div.muted { "through " (entry.proxy) } } }
             td.short { (entry.action) }
-            td.short { @if lists::is_id(&entry.subject) { a href=(Link::job(&entry.subject)) { (entry.subject) } } @else { (entry.subject) } }
+            td.short {
+                @if lists::is_id(&entry.subject) {
+                    a href=(Link::job(&entry.subject)) { (entry.subject) }
+                } @else {
+                    (entry.subject)
+                }
+            }
             td { @if entry.denied { (marks::BAD.badge("Denied")) } @else { (marks::GOOD.badge("Allowed")) } }
             td { (entry.method) " from " (entry.address) }
         }

@@ -53,7 +53,13 @@ fn flow(datasets: &[DatasetUse]) -> Markup {
         }
     };
     let rows = html! {
-        @for it in datasets { tr { td.short data-label="Written by" { (named(&it.writers)) } td.setting { (it.template) } td.short data-label="Read by" { (named(&it.readers)) } } }
+        @for it in datasets {
+            tr {
+                td.short data-label="Written by" { (named(&it.writers)) }
+                td.setting { (it.template) }
+                td.short data-label="Read by" { (named(&it.readers)) }
+            }
+        }
     };
     marks::table("Datasets", &["Written by", "Dataset", "Read by"], rows)
 }

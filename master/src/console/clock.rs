@@ -42,7 +42,9 @@ impl Clock {
     }
 
     pub fn second(&self, millis: i64) -> Markup {
-        html! { time datetime=(Timestamp::from_millis(millis).to_string()) { (self.text(millis, "%Y-%m-%d %H:%M:%S")) } }
+        html! {
+            time datetime=(Timestamp::from_millis(millis).to_string()) { (self.text(millis, "%Y-%m-%d %H:%M:%S")) }
+        }
     }
 
     /// Such as `5 min ago` or `in 2 h`.
@@ -60,7 +62,8 @@ impl Clock {
         html! {
             @for piece in text.split_inclusive([' ', '\n', ',', ';']) {
                 @let word = piece.trim_end_matches([' ', '\n', ',', ';']);
-                @let read = |pattern| DateTime::parse_from_str(&word.replace('Z', "+0000"), pattern).map(|it| it.timestamp_millis());
+                @let read = |pattern|
+                    DateTime::parse_from_str(&word.replace('Z', "+0000"), pattern).map(|it| it.timestamp_millis());
                 @match (read("%Y-%m-%dT%H:%M%z"), read("%Y-%m-%dT%H:%M:%S%z")) {
                     (Ok(time), _) => { (self.minute(time)) (&piece[word.len()..]) }
                     (_, Ok(time)) => { (self.second(time)) (&piece[word.len()..]) }

@@ -11,6 +11,7 @@ use super::link::Link;
 use super::{Shown, Visit, marks};
 
 const MAX_ATTEMPTS_SHOWN: usize = 100;
+const WORKER_HEADINGS: [&str; 7] = ["Worker", "State", "Slots in use", "Memory in use", "Labels", "Release", "Change"];
 
 pub async fn page(visit: &Visit) -> Shown {
     let (health, clock) = (Health::of(visit).await?, &visit.clock);
@@ -31,12 +32,19 @@ pub async fn page(visit: &Visit) -> Shown {
         @if overview.workers.is_empty() {
             p.empty { "No worker has connected. Start one with " code { "howdah worker" } "." }
         } @else {
-            (marks::table("Workers", &["Worker", "State", "Slots in use", "Memory in use", "Labels", "Release", "Change"], workers))
+            (marks::table("Workers", &WORKER_HEADINGS, workers))
         }
         h2 { "Queue" }
         @if let Some(oldest) = overview.oldest_queued_time {
-            p { "Waiting for a worker: " (marks::counted(overview.queued_attempts, "attempt")) ". The oldest was queued " (clock.relative(oldest)) "." }
-            ul.plain { @for id in overview.queue.iter().take(MAX_ATTEMPTS_SHOWN) { li { a href=(Link::job(id)) { code { (id) } } } } }
+            p {
+                "Waiting for a worker: " (marks::counted(overview.queued_attempts, "attempt"))
+                ". The oldest was queued " (clock.relative(oldest)) "."
+            }
+            ul.plain {
+                @for id in overview.queue.iter().take(MAX_ATTEMPTS_SHOWN) {
+                    li { a href=(Link::job(id)) { code { (id) } } }
+                }
+            }
         } @else {
             p.muted { "No action waits for a worker." }
         }
@@ -73,18 +81,30 @@ fn worker(worker: &Worker, may_change: bool, clock: &Clock) -> Markup {
             td {
                 @match worker.silent_since {
                     Some(since) => { (marks::BAD.badge("Silent")) " " (clock.relative(since)) }
-                    None if !worker.trouble.is_empty() => { (marks::WARNING.badge("In trouble")) div.muted { (worker.trouble) } }
-                    None if worker.draining => (marks::HELD.badge(if worker.attempts > 0 { "Draining" } else { "Drained" })),
+                    None if !worker.trouble.is_empty() => {
+                        (marks::WARNING.badge("In trouble")) div.muted { (worker.trouble) }
+                    }
+                    None if worker.draining =>
+                        (marks::HELD.badge(if worker.attempts > 0 { "Draining" } else { "Drained" })),
                     None => (marks::GOOD.badge("Ready")),
                 }
             }
-            td.number data-label="Slots" { meter max=(worker.slots) value=(worker.slots_used) aria-hidden="true" {} " " (worker.slots_used) " of " (worker.slots) }
+            td.number data-label="Slots" {
+                meter max=(worker.slots) value=(worker.slots_used) aria-hidden="true" {}
+                " " (worker.slots_used) " of " (worker.slots)
+            }
             td.number data-label="Memory" {
-                (marks::grouped(worker.memory_used_mb)) @if worker.memory_mb > 0 { " of " (marks::grouped(worker.memory_mb)) } " MiB"
+                (marks::grouped(worker.memory_used_mb))
+                @if worker.memory_mb > 0 { " of " (marks::grouped(worker.memory_mb)) }
+                " MiB"
             }
             td data-label="Labels" { (worker.labels.join(", ")) }
             td data-label="Release" { (worker.release) }
-            td { @if may_change { a.button href=(Link::view("cluster").with("ask", order).with("worker", &worker.id)) { (label) } } }
+            td {
+                @if may_change {
+                    a.button href=(Link::view("cluster").with("ask", order).with("worker", &worker.id)) { (label) }
+                }
+            }
         }
     }
 }

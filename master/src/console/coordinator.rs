@@ -26,7 +26,9 @@ pub async fn page(visit: &Visit, id: &str) -> Shown {
         ("Paused from", schedule.pause_time.map(|time| clock.minute(time)).unwrap_or_default()),
         (
             "Concurrency",
-            html! { (limit(schedule.concurrency, schedule.concurrency.to_string())) ", " (schedule.execution().name()) },
+            html! {
+                (limit(schedule.concurrency, schedule.concurrency.to_string())) ", " (schedule.execution().name())
+            },
         ),
         ("Timeout", limit(schedule.timeout_minutes, span(i64::from(schedule.timeout_minutes) * 60_000))),
     ];

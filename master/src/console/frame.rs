@@ -82,7 +82,9 @@ pub async fn around(visit: &Visit, page: Page) -> Response {
                 main #main tabindex="-1" data-pause-ms=[page.pace.pause_ms()] { (page.body) }
                 footer #footer {
                     span { "Howdah " (cluster.version) ", master " (cluster.master_id) }
-                    span { @match cluster.leader_id { Some(id) => { "The leader is master " (id) }, None => "No leader" } }
+                    span {
+                        @match cluster.leader_id { Some(id) => { "The leader is master " (id) }, None => "No leader" }
+                    }
                     span { "As of " (visit.clock.second(visit.clock.now)) }
                     @if !visit.user.is_empty() { span { "You are " (visit.user) } }
                 }

@@ -23,18 +23,23 @@ pub fn form(id: &str, grid: &Grid, only: Option<SlotStatus>, clock: &Clock) -> M
                             th scope="row" { "Time in " (clock.name) }
                             @for group in grid.columns.chunks(COLUMNS_PER_LABEL) {
                                 @let time = group[0].slot.nominal_time;
-                                td colspan=(group.len()) { div { (clock.bare(time, "%-d %b")) br; (clock.bare(time, "%H:%M")) } }
+                                td colspan=(group.len()) {
+                                    div { (clock.bare(time, "%-d %b")) br; (clock.bare(time, "%H:%M")) }
+                                }
                             }
                         }
                         tr.durations {
                             th scope="row" { "Duration" @if longest > 0 { div.muted { "up to " (span(longest)) } } }
                             @for column in &grid.columns {
-                                td.(Look::of(Status::Slot(column.slot.status())).tone) title=[column.duration_ms.map(span)] {
+                                @let look = Look::of(Status::Slot(column.slot.status()));
+                                td.(look.tone) title=[column.duration_ms.map(span)] {
                                     @if column.duration_ms.is_some() { (marks::bar(column.duration_ms, longest)) }
                                 }
                             }
                         }
-                        tr #slots .slots { th scope="row" { "Slot" } @for column in &grid.columns { (slot_cell(column, clock)) } }
+                        tr #slots .slots {
+                            th scope="row" { "Slot" } @for column in &grid.columns { (slot_cell(column, clock)) }
+                        }
                         @for name in &grid.rows {
                             tr id={ "row-" (name) } {
                                 th.action scope="row" title=(name) { (name) }
@@ -45,7 +50,8 @@ pub fn form(id: &str, grid: &Grid, only: Option<SlotStatus>, clock: &Clock) -> M
                             th scope="row" { "Select" }
                             @for Column { slot, .. } in &grid.columns {
                                 td id={ "box-" (slot.number) } {
-                                    input type="checkbox" value=(slot.number) aria-label={ "Select slot " (slot.number) }
+                                    input type="checkbox" value=(slot.number)
+                                        aria-label={ "Select slot " (slot.number) }
                                         tabindex="-1";
                                 }
                             }
@@ -54,14 +60,21 @@ pub fn form(id: &str, grid: &Grid, only: Option<SlotStatus>, clock: &Clock) -> M
                 }
             }
             @if grid.rows_left_out > 0 {
-                p.muted { "The grid leaves out " (marks::counted(grid.rows_left_out, "action")) ". Those that went wrong are kept first." }
+                p.muted {
+                    "The grid leaves out " (marks::counted(grid.rows_left_out, "action"))
+                    ". Those that went wrong are kept first."
+                }
             }
             div.toolbar.selection {
-                label { "Slots " input #chosen name="slots" placeholder="1,3-5" required aria-describedby="how-to-select"; }
+                label {
+                    "Slots " input #chosen name="slots" placeholder="1,3-5" required aria-describedby="how-to-select";
+                }
                 button name="ask" value="rerun" { "Rerun slots…" }
                 button name="ask" value="kill" { "Kill slots…" }
                 button name="ask" value="ignore" { "Ignore slots…" }
-                span #how-to-select .muted { "Tick a box, and Shift-tick another for a range. Arrow keys move in the grid." }
+                span #how-to-select .muted {
+                    "Tick a box, and Shift-tick another for a range. Arrow keys move in the grid."
+                }
             }
         }
     }
@@ -78,7 +91,11 @@ fn action_cell(column: &Column, name: &str) -> Markup {
     let mut label = format!("{name} in slot {}: {}", column.slot.number, found.status.name());
     label.extend(found.duration_ms.map(|ms| format!(", {}", span(ms))));
     label.extend((found.attempts > 1).then(|| format!(", {} attempts", found.attempts)));
-    html! { td.retried[found.attempts > 1] { (cell(Status::Node(found.status), &Link::job(&column.slot.id).node(name), &label)) } }
+    html! {
+        td.retried[found.attempts > 1] {
+            (cell(Status::Node(found.status), &Link::job(&column.slot.id).node(name), &label))
+        }
+    }
 }
 
 /// Tab would take hundreds of presses to get past these, so the arrow keys reach them.

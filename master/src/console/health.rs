@@ -65,7 +65,9 @@ impl Health {
         }
         if overview.hold.is_some() {
             problems.push(html! {
-                "The cluster was restored from a backup, and schedules nothing until " code { "howdah cluster release" } ". "
+                "The cluster was restored from a backup, and schedules nothing until "
+                code { "howdah cluster release" }
+                ". "
                 (marks::counted(overview.undecided_items, "item")) " must be run or skipped first."
             });
         }
@@ -76,7 +78,8 @@ impl Health {
             problems.push(html! { "No worker takes new actions." });
         }
         if overview.stranded_attempts > 0 {
-            problems.push(html! { "Stranded on silent workers, to be retried or failed: " (marks::counted(overview.stranded_attempts, "attempt")) "." });
+            let count = marks::counted(overview.stranded_attempts, "attempt");
+            problems.push(html! { "Stranded on silent workers, to be retried or failed: " (count) "." });
         }
         let lost = self.masters.iter().filter(|master| master.role() == Role::Unreachable);
         problems.extend(lost.map(|master| html! { "Master " (master.id) " is unreachable." }));
@@ -94,7 +97,11 @@ impl Health {
 
     pub fn alarms(&self, clock: &Clock) -> Markup {
         let problems = self.problems(clock);
-        html! { @if !problems.is_empty() { div #alarms .callout.tone-bad { ul.plain { @for it in problems { li { (it) } } } } } }
+        html! {
+            @if !problems.is_empty() {
+                div #alarms .callout.tone-bad { ul.plain { @for it in problems { li { (it) } } } }
+            }
+        }
     }
 
     pub fn tile(&self, clock: &Clock) -> Markup {
@@ -111,7 +118,8 @@ impl Health {
                 b { span aria-hidden="true" { (look.sign) " " } (word) } " "
                 span {
                     @if were_asked { (answering) " of " } (marks::counted(self.masters.len(), "master")) ", "
-                    (marks::counted(self.ready_workers().count(), "worker")) ", " (used) " of " (slots) " slots in use, "
+                    (marks::counted(self.ready_workers().count(), "worker")) ", " (used) " of " (slots)
+                    " slots in use, "
                     (marks::grouped(self.overview.queued_attempts)) " queued"
                 }
             }

@@ -26,7 +26,9 @@ pub fn heading(ancestors: &[Relative], title: impl Render, status: Status, butto
             nav.crumbs aria-label="Started by" {
                 @for ancestor in ancestors {
                     a href=(Link::job(&ancestor.id)) { (ancestor.name) }
-                    @if let Some(number) = ancestor.slot { a href=(Link::slot(&ancestor.id, number)) { "slot " (number) } }
+                    @if let Some(number) = ancestor.slot {
+                        a href=(Link::slot(&ancestor.id, number)) { "slot " (number) }
+                    }
                 }
             }
         }
@@ -59,7 +61,9 @@ pub fn identity(job: &api::Job) -> [(&'static str, Markup); 4] {
 pub fn sla(sla: Option<&(Verdict, api::Sla)>, clock: &Clock) -> (&'static str, Markup) {
     (
         "SLA",
-        html! { @if let Some((verdict, sla)) = sla { (marks::verdict(*verdict)) " due " (clock.minute(sla.expected_end)) } },
+        html! {
+            @if let Some((verdict, sla)) = sla { (marks::verdict(*verdict)) " due " (clock.minute(sla.expected_end)) }
+        },
     )
 }
 
@@ -89,9 +93,10 @@ pub async fn shared_tab(visit: &Visit, job: &api::Job, tab: &str) -> Shown<Marku
                 ("Older", older.map(|last| visit.link().with("before", last.sequence))),
             ];
             let rows = html! { @for event in &events { (event_row(&job.id, event, &visit.clock)) } };
-            Ok(
-                html! { (marks::table("Job log", &["Time", "About", "What happened"], rows)) (marks::pager("Newest first", links)) },
-            )
+            Ok(html! {
+                (marks::table("Job log", &["Time", "About", "What happened"], rows))
+                (marks::pager("Newest first", links))
+            })
         }
         other => Err(Trouble::no_such("tab", other)),
     }

@@ -42,7 +42,13 @@ pub async fn page(visit: &Visit, kind: JobKind) -> Shown {
         h1 { (marks::sentence(view)) }
         (filters(visit, kind))
         @if list.jobs.is_empty() {
-            p.empty { "No " (noun) " matches. " a href=(Link::view(view)) { "Show all" } " or " a href=(Link::view("submit")) { "submit one" } "." }
+            p.empty {
+                "No " (noun) " matches. "
+                a href=(Link::view(view)) { "Show all" }
+                " or "
+                a href=(Link::view("submit")) { "submit one" }
+                "."
+            }
         } @else {
             (table(kind, &list.jobs, &runs, &visit.clock))
             (marks::pager(summary, [("Newer", newer), ("Older", older)]))
@@ -130,20 +136,31 @@ pub fn table(kind: JobKind, jobs: &[api::Job], runs: &[Vec<Run>], clock: &Clock)
     let rows = html! {
         @for (job, runs) in jobs.iter().zip(runs) {
             tr #(job.id) {
-                td.lead { a.name href=(Link::job(&job.id)) { (job.name) } @if let Some(slot) = JobId::split(&job.parent_id).1 { span.muted { " for slot " (slot) } } div.id { (job.id) } }
+                td.lead {
+                    a.name href=(Link::job(&job.id)) { (job.name) }
+                    @if let Some(slot) = JobId::split(&job.parent_id).1 { span.muted { " for slot " (slot) } }
+                    div.id { (job.id) }
+                }
                 td { (marks::badge(Status::Job(job.status()))) }
                 td { (marks::run_bars(runs, clock)) }
                 td { (job.user) }
                 @match &job.detail {
                     Some(Detail::Coordinator(state)) => {
                         td { @if let Some(schedule) = &state.schedule { (coordinator::frequency(schedule)) } }
-                        td data-label="Next" { @if let Some(time) = coordinator::next_time(job, state) { (clock.minute(time)) } }
+                        td data-label="Next" {
+                            @if let Some(time) = coordinator::next_time(job, state) { (clock.minute(time)) }
+                        }
                     }
                     Some(Detail::Workflow(_)) => {
                         td { (clock.second(job.created_time)) }
-                        td.number { @if let Some(start) = job.start_time { (span(job.end_time.unwrap_or(clock.now) - start)) } }
+                        td.number {
+                            @if let Some(start) = job.start_time { (span(job.end_time.unwrap_or(clock.now) - start)) }
+                        }
                     }
-                    _ => { td { (clock.second(job.created_time)) } td data-label="Changed" { (clock.relative(job.modified_time)) } }
+                    _ => {
+                        td { (clock.second(job.created_time)) }
+                        td data-label="Changed" { (clock.relative(job.modified_time)) }
+                    }
                 }
             }
         }

@@ -72,7 +72,9 @@ pub fn verdict(verdict: Verdict) -> Markup {
 /// As high as its share of the longest, and never too low to see.
 pub fn bar(duration_ms: Option<i64>, longest_ms: i64) -> Markup {
     let percent = (duration_ms.unwrap_or(0) * 100 / longest_ms.max(1)).clamp(8, 100);
-    html! { svg.bar aria-hidden="true" { rect y={ (100 - percent) "%" } width="100%" height={ (percent) "%" } rx="1.5" {} } }
+    html! {
+        svg.bar aria-hidden="true" { rect y={ (100 - percent) "%" } width="100%" height={ (percent) "%" } rx="1.5" {} }
+    }
 }
 
 pub fn run_bars(runs: &[Run], clock: &Clock) -> Markup {
@@ -131,7 +133,9 @@ pub fn listing(label: &str, content: impl Render) -> Markup {
 pub fn choices(style: &str, label: &str, entries: impl IntoIterator<Item = (Markup, Link, bool)>) -> Markup {
     html! {
         nav.(style) aria-label=(label) {
-            @for (name, link, is_chosen) in entries { a href=(link) aria-current=[is_chosen.then_some("true")] { (name) } }
+            @for (name, link, is_chosen) in entries {
+                a href=(link) aria-current=[is_chosen.then_some("true")] { (name) }
+            }
         }
     }
 }

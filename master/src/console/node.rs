@@ -46,10 +46,12 @@ pub async fn panel(visit: &Visit, name: &str, node: Option<&api::Node>, pace: &m
         shown = match read.await {
             Ok(Ok(shown)) => shown,
             Ok(Err(trouble)) if !trouble.is_passing() => return Err(trouble),
-            Ok(Err(trouble)) => unreadable(node, &trouble.message),
-            Err(_) => {
-                unreadable(node, &format!("the worker {} and the archive did not answer in time", attempt.worker))
-            }
+            Ok(Err(trouble)) => unreadable(node, attempt, &trouble.message),
+            Err(_) => unreadable(
+                node,
+                attempt,
+                &format!("the worker {} and the archive did not answer in time", attempt.worker),
+            ),
         };
         if visit.param("find").or(visit.param("at")).is_some() {
             *pace = Pace::Still;
@@ -85,7 +87,10 @@ pub async fn panel(visit: &Visit, name: &str, node: Option<&api::Node>, pace: &m
         (1..=node.attempts.len()).map(|it| (html! { "Attempt " (it) }, here.with("attempt", it), it == number));
     Ok(html! {
         section #node .card {
-            div.heading { h2 { (name) } @if was_retried { (marks::BAD.badge("Failed, and was retried")) } @else { (marks::badge(status)) } }
+            div.heading {
+                h2 { (name) }
+                @if was_retried { (marks::BAD.badge("Failed, and was retried")) } @else { (marks::badge(status)) }
+            }
             @if node.attempts.len() > 1 { (marks::choices("chips", "Attempts", attempts)) }
             (marks::facts(facts))
             @if !node.reason.is_empty() && !was_retried { p.muted { (name) " " (clock.within(&node.reason)) } }
@@ -128,9 +133,15 @@ fn application(id: &str, url: &str) -> Markup {
     html! { @if is_web { a href=(url) rel="noreferrer" { (id) } } @else { (id) } }
 }
 
-fn unreadable(node: &api::Node, cause: &str) -> Markup {
+/// A download waits longer, and also works with a worker of an older release.
+fn unreadable(node: &api::Node, attempt: &api::Attempt, cause: &str) -> Markup {
     html! {
         (job::notice(marks::WARNING, format!("This cannot be read now: {cause}")))
+        p.buttons {
+            @for stream in ["stdout", "stderr"] {
+                a.button href=(output::file(&attempt.id, stream)) { "Try to download " (stream) }
+            }
+        }
         @if !node.stderr_tail.is_empty() { (marks::listing("What is known of stderr", &node.stderr_tail)) }
     }
 }

@@ -50,7 +50,9 @@ pub async fn page(visit: &Visit) -> Shown {
         }
         @for section in sections.iter().filter(|section| section.concerns.total > 0) { (list(section, &visit.clock)) }
         @if found.is_partial {
-            p.muted { "There is more than this page can look through, so it covers the newest jobs. The lists have them all." }
+            p.muted {
+                "There is more than this page can look through, so it covers the newest jobs. The lists have them all."
+            }
         }
     };
     let title = if found.failed.total > 0 { format!("Now ({} failed)", found.failed.total) } else { "Now".to_owned() };
@@ -64,7 +66,9 @@ fn list(section: &Section, clock: &Clock) -> Markup {
         section #(section.id) {
             h2 {
                 (section.title)
-                @if section.id == "failed" { span.muted { " in the last " (Attention::FAILURES_SHOWN_FOR_HOURS) " hours" } }
+                @if section.id == "failed" {
+                    span.muted { " in the last " (Attention::FAILURES_SHOWN_FOR_HOURS) " hours" }
+                }
             }
             ul.concerns { @for concern in shown { (row(section, concern, clock)) } }
             @if left_out > 0 {
@@ -99,7 +103,10 @@ fn row(section: &Section, concern: &Concern, clock: &Clock) -> Markup {
                 @if !concern.last_line.is_empty() { code.last-line { (concern.last_line) } }
                 @if concern.others > 0 { div { a href=(others) { "And " (concern.others) " more of this job" } } }
             }
-            div.muted.when { (if section.verb == "due" && slot.is_none() { "began" } else { section.verb }) " " (clock.relative(concern.since)) }
+            div.muted.when {
+                (if section.verb == "due" && slot.is_none() { "began" } else { section.verb }) " "
+                (clock.relative(concern.since))
+            }
         }
     }
 }
@@ -108,7 +115,13 @@ fn first_steps() -> Markup {
     html! {
         section.card {
             h2 { "No jobs yet" }
-            p { "Run one of your Oozie applications as it is. " code { "OOZIE_URL" } " is this server's address, with " code { "/oozie" } " at its end." }
+            p {
+                "Run one of your Oozie applications as it is. "
+                code { "OOZIE_URL" }
+                " is this server's address, with "
+                code { "/oozie" }
+                " at its end."
+            }
             (marks::listing("Commands", html! {
                 "export OOZIE_URL=" span #own-url { "http://HOST:PORT/oozie" } "\n"
                 "howdah check my-app/\n"

@@ -59,10 +59,11 @@ pub async fn viewer(
         div.toolbar {
             form.inline role="search" aria-label="This log" action="#node" {
                 (viewer.here.hidden_fields())
-                input type="search" name="find" value=(visit.text("find")) aria-label="Search this log" placeholder="Search this log" required;
+                input type="search" name="find" value=(visit.text("find")) aria-label="Search this log"
+                    placeholder="Search this log" required;
                 button { "Search" }
             }
-            a.button href=(Link::home().with("download", attempt).with("stream", name)) download { "Download (" (size(total_bytes)) ")" }
+            a.button href=(file(attempt, name)) { "Download (" (size(total_bytes)) ")" }
         }
         (shown)
     })
@@ -156,6 +157,10 @@ fn size(bytes: u64) -> String {
         Some((unit, name)) => format!("{:.1} {name}", bytes as f64 / unit as f64),
         None => marks::counted(bytes, "byte"),
     }
+}
+
+pub fn file(attempt: &str, stream: &str) -> Link {
+    Link::home().with("download", attempt).with("stream", stream)
 }
 
 pub async fn download(visit: &Visit, attempt: &str) -> Shown<Response> {

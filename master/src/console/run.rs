@@ -65,7 +65,9 @@ impl Run {
             (
                 "Sub-workflows",
                 html! {
-                    @for child in &self.children { div { a href=(Link::job(&child.id)) { (child.name) } " " (marks::badge(child.status)) } }
+                    @for child in &self.children {
+                        div { a href=(Link::job(&child.id)) { (child.name) } " " (marks::badge(child.status)) }
+                    }
                 },
             ),
         ]
@@ -112,6 +114,7 @@ impl Run {
         let is_own = cause.workflow_id == self.job.id;
         let whole = if is_own { visit.link().keeping(&["job"]) } else { Link::job(&cause.workflow_id) };
         let lines: Vec<_> = cause.stderr_tail.trim_end().lines().collect();
+        let last_lines = lines[lines.len().saturating_sub(CAUSE_LINES)..].join("\n");
         html! {
             section #cause .callout.tone-bad {
                 h2 {
@@ -120,7 +123,7 @@ impl Run {
                 }
                 p { (cause.message) }
                 @if !lines.is_empty() {
-                    (marks::listing("The last lines of stderr", lines[lines.len().saturating_sub(CAUSE_LINES)..].join("\n")))
+                    (marks::listing("The last lines of stderr", last_lines))
                     p { a href=(whole.node(&cause.node).with("stream", "stderr")) { "All of its stderr" } }
                 }
             }
@@ -141,7 +144,11 @@ impl Run {
             Ok(drawing) => html! {
                 div.drawing {
                     div #graph .scroll { (drawing) }
-                    p.muted { a href=(switch) { @if show_kill { "Hide" } @else { "Show" } " the error paths that were not taken" } }
+                    p.muted {
+                        a href=(switch) {
+                            @if show_kill { "Hide" } @else { "Show" } " the error paths that were not taken"
+                        }
+                    }
                 }
             },
             Err(problem) => {

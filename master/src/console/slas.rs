@@ -48,7 +48,11 @@ pub async fn page(visit: &Visit) -> Shown {
         }
         (marks::choices("chips", "SLAs by verdict", [every].into_iter().chain(chips)))
         @if board.page.is_empty() {
-            p.empty { "No SLA matches. A workflow, action or coordinator gets one from an " code { "<sla:info>" } " of version 0.2." }
+            p.empty {
+                "No SLA matches. A workflow, action or coordinator gets one from an "
+                code { "<sla:info>" }
+                " of version 0.2."
+            }
         } @else {
             (marks::table("SLAs", &["Job", "Verdict", "Deadline", "Ended", "Margin", "Duration", "Status"], rows))
             (marks::pager(format!("{} to {end} of {}", skip + 1, marks::counted(total, "SLA")), pages))
@@ -65,7 +69,9 @@ fn row(verdict: Verdict, sla: &api::Sla, clock: &Clock) -> Markup {
             td.lead {
                 a.name href=(Link::job(&sla.id)) {
                     (sla.app_name)
-                    @if let Some(part) = JobId::split(&sla.id).1 { @if sla.app_type == "COORDINATOR_ACTION" { ", slot " } @else { ", " } (part) }
+                    @if let Some(part) = JobId::split(&sla.id).1 {
+                        @if sla.app_type == "COORDINATOR_ACTION" { ", slot " } @else { ", " } (part)
+                    }
                 }
                 div.muted { (clock.minute(sla.nominal_time)) " · " (sla.user) }
             }
@@ -81,7 +87,9 @@ fn row(verdict: Verdict, sla: &api::Sla, clock: &Clock) -> Markup {
             }
             td.number data-label="Took" {
                 @if let Some(actual) = sla.actual_duration { (span(actual)) }
-                @if let Some(limit) = sla.expected_duration { div.muted { @if missed("DURATION_MISS") { "over " } @else { "of " } (span(limit)) } }
+                @if let Some(limit) = sla.expected_duration {
+                    div.muted { @if missed("DURATION_MISS") { "over " } @else { "of " } (span(limit)) }
+                }
             }
             td.short { (sla.job_status) }
         }

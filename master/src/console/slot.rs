@@ -43,8 +43,9 @@ pub async fn page(visit: &Visit, id: &str) -> Shown {
     };
     let slots_made: u64 = state.counts.iter().map(|count| count.slots).sum();
     let neighbour = |number| (1..=slots_made).contains(&number).then(|| Link::slot(&coordinator.id, number));
+    let steps = [("‹ Earlier slot", neighbour(slot.number - 1)), ("Later slot ›", neighbour(slot.number + 1))];
     let buttons = html! {
-        @for (label, link) in [("‹ Earlier slot", neighbour(slot.number - 1)), ("Later slot ›", neighbour(slot.number + 1))] {
+        @for (label, link) in steps {
             @if let Some(link) = link { a.step href=(link) { (label) } }
         }
         (orders::slots::buttons(&coordinator.id, slot))
@@ -60,17 +61,22 @@ pub async fn page(visit: &Visit, id: &str) -> Shown {
         ),
         (
             "Earlier runs",
-            html! { @for (id, number) in slot.earlier_workflow_ids.iter().zip(1..) { a href=(Link::job(id)) { "Run " (number) } " " } },
+            html! {
+                @for (id, number) in slot.earlier_workflow_ids.iter().zip(1..) {
+                    a href=(Link::job(id)) { "Run " (number) } " "
+                }
+            },
         ),
         ("Writes", outputs(&slot.outputs)),
     ];
+    let fault = format!("{} {}", slot.error_code, slot.error_message);
     let lacks_input = matches!(slot.status(), SlotStatus::Waiting | SlotStatus::Timedout) && !slot.missing.is_empty();
     let body = html! {
         (job::heading(&ancestors, &title, status, buttons))
         (marks::facts(own.into_iter().chain(run.iter().flat_map(|run| run.facts(clock)))))
         @if run.is_none() {
             (job::reason(status, &marks::sentence(&slot.reason), clock))
-            (job::reason(status, &marks::sentence([slot.error_code.as_str(), &slot.error_message].join(" ").trim()), clock))
+            (job::reason(status, &marks::sentence(fault.trim()), clock))
             @if !slot.workflow_id.is_empty() { p.empty { "Its workflow, " (slot.workflow_id) ", has been purged." } }
         }
         @if lacks_input { (missing(visit, &coordinator.id, slot).await?) }
@@ -119,14 +125,21 @@ async fn missing(visit: &Visit, coordinator: &str, slot: &api::Slot) -> Shown<Ma
                 @if total > first.len() { li { "And " (marks::counted(total - first.len(), "more path")) "." } }
                 @for input in &slot.missing {
                     @for expression in &input.expressions {
-                        li { "Enough instances for " code { (expression) } " " span.muted { "(data-in " (input.input) ")" } }
+                        li {
+                            "Enough instances for "
+                            code { (expression) }
+                            " "
+                            span.muted { "(data-in " (input.input) ")" }
+                        }
                     }
                 }
             }
             @if let Some(api::InputCheck { last_time: Some(last), next_time }) = check {
                 p.muted {
                     "Last checked " (clock.relative(last)) ", at " (clock.second(last)) "."
-                    @if let Some(next) = next_time.filter(|next| *next > clock.now) { " The next check is " (clock.relative(next)) "." }
+                    @if let Some(next) = next_time.filter(|next| *next > clock.now) {
+                        " The next check is " (clock.relative(next)) "."
+                    }
                 }
             } @else if slot.status() == SlotStatus::Waiting {
                 p.muted { "The leader has not checked it yet." }

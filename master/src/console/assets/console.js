@@ -124,7 +124,9 @@ function pause(spentMs) {
 async function keepFresh() {
   for (let wait = pause(0); wait !== null; wait = await refresh()) {
     await new Promise((resolve) => setTimeout(resolve, wait ?? 0));
-    if (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+    if (document.hidden) {
+      await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+    }
   }
 }
 
@@ -159,7 +161,8 @@ async function post(form, button) {
 /** It is added to the form, whose request id must stay as it is. */
 function warn(text = "There was no answer, so it may or may not have been done. It is safe to press again.") {
   byId("warning")?.remove();
-  byId("outcome")?.prepend(Object.assign(document.createElement("p"), { id: "warning", className: "callout tone-bad", textContent: text }));
+  const fields = { id: "warning", className: "callout tone-bad", textContent: text };
+  byId("outcome")?.prepend(Object.assign(document.createElement("p"), fields));
 }
 
 /** @type {number | null} */
@@ -178,8 +181,9 @@ function tick(box, extend) {
   lastTicked = number;
   const ticked = new Set(boxes.filter((it) => it.checked).map((it) => Number(it.value)));
   const edges = [...ticked].filter((it) => !ticked.has(it - 1) || !ticked.has(it + 1));
+  const ranges = edges.map((it) => (ticked.has(it - 1) ? `-${it}` : `,${it}`)).join("");
   const field = byId("chosen");
-  if (field instanceof HTMLInputElement) field.value = edges.map((it) => (ticked.has(it - 1) ? `-${it}` : `,${it}`)).join("").slice(1);
+  if (field instanceof HTMLInputElement) field.value = ranges.slice(1);
 }
 
 /** @type {Record<string, [number, number] | undefined>} */
@@ -215,7 +219,9 @@ document.addEventListener("submit", (event) => {
 });
 
 // What was checked is no longer what would be submitted.
-document.querySelector("textarea")?.addEventListener("input", () => byId("outcome")?.querySelector(".buttons")?.parentElement?.replaceChildren());
+document.querySelector("textarea")?.addEventListener("input", () => {
+  if (document.querySelector("#outcome .buttons")) byId("outcome")?.replaceChildren();
+});
 
 document.addEventListener("click", ({ target, shiftKey }) => {
   if (target instanceof HTMLInputElement && target.closest("#boxes")) tick(target, shiftKey);

@@ -29,11 +29,12 @@ pub(super) async fn ask(visit: &Visit, order: &str) -> Shown<Question> {
         "undrain" => (worker()?, "It gets new actions again."),
         "retry" => (
             attempt()?,
-            "It runs again on another worker. If its process is still alive on the silent one, the action runs twice: make sure of that machine first.",
+            "It runs again on another worker. If its process is still alive on the silent one, the action runs twice: \
+             make sure of that machine first.",
         ),
         "fail" => (
             attempt()?,
-            "The action counts as failed, and is not run again here. Its process may still be alive on the silent worker.",
+            "The action counts as failed, and is not run again. Its process may still be alive on the silent worker.",
         ),
         other => return Err(Trouble::no_such("order", other)),
     };

@@ -49,7 +49,9 @@ pub(super) async fn ask(visit: &Visit, order: &str, id: &str) -> Shown<Question>
     let effect = match (order, kind) {
         ("start", _) => html! { p { "It starts now." } },
         ("resume", _) => {
-            html! { p { "It goes on from where it was suspended, and catches up on any slots that fell due meanwhile." } }
+            html! {
+                p { "It goes on from where it was suspended, and catches up on any slots that fell due meanwhile." }
+            }
         }
         ("suspend", _) => {
             html! { p { "Actions that are running go on to their end. Nothing new starts until it is resumed." } }
@@ -58,7 +60,9 @@ pub(super) async fn ask(visit: &Visit, order: &str, id: &str) -> Shown<Question>
             html! { p { "Its running actions are killed, with their YARN applications. It can be rerun afterwards." } }
         }
         ("kill", _) => {
-            html! { p { "Every slot that has not ended is killed, with its running actions, and no more slots are made." } }
+            html! {
+                p { "Every slot that has not ended is killed, with its running actions, and no more slots are made." }
+            }
         }
         ("change", _) => change_fields(visit, &job),
         ("rerun", _) => rerun_fields(visit, &job),
@@ -98,13 +102,18 @@ fn change_fields(visit: &Visit, job: &api::Job) -> Markup {
     html! {
         div.filters {
             @for (name, label, value) in changeable(visit, job) {
-                label { (label) input type=(if name == "concurrency" { "number" } else { "datetime-local" }) name=(name) value=(value); }
+                label {
+                    (label)
+                    input type=(if name == "concurrency" { "number" } else { "datetime-local" }) name=(name)
+                        value=(value);
+                }
                 input type="hidden" name={ "old-" (name) } value=(value);
             }
         }
         input type="hidden" name="zone" value=(visit.clock.name);
         p {
-            "Times are in " (visit.clock.name) ". Slots at or after a new end or pause time are removed, unless one has started. "
+            "Times are in " (visit.clock.name)
+            ". Slots at or after a new end or pause time are removed, unless one has started. "
             "An empty pause time lifts the pause, and a concurrency of -1 means no limit."
         }
     }
@@ -145,7 +154,9 @@ fn rerun_fields(visit: &Visit, job: &api::Job) -> Markup {
             (radio("nodes", "all", !can_go_on, "From the start"))
         }
         p { "Its definition is read again, and nothing is deleted beyond what its own actions delete." }
-        @if !visit.user.is_empty() && visit.user != job.user { p { "It then belongs to you, " (visit.user) ", and runs as you." } }
+        @if !visit.user.is_empty() && visit.user != job.user {
+            p { "It then belongs to you, " (visit.user) ", and runs as you." }
+        }
     }
 }
 

@@ -24,7 +24,9 @@ fn named(order: &str) -> Shown<SlotOrder> {
 pub fn buttons(coordinator: &str, slot: &api::Slot) -> Markup {
     html! {
         @for (name, _) in ORDERS.into_iter().filter(|(_, order)| order.suits(slot.status(), true)) {
-            a.button href=(Link::job(coordinator).with("ask", name).with("slots", slot.number)) { (marks::sentence(name)) "…" }
+            a.button href=(Link::job(coordinator).with("ask", name).with("slots", slot.number)) {
+                (marks::sentence(name)) "…"
+            }
         }
     }
 }
@@ -68,7 +70,11 @@ pub(super) async fn ask(visit: &Visit, name: &str, id: &str, scope: &str) -> Sho
     };
     let rows = html! {
         @for slot in preview.slots.iter().take(MAX_SLOTS_LISTED) {
-            tr { td { (slot.number) } td { (visit.clock.minute(slot.nominal_time)) } td { (marks::badge(Status::Slot(slot.status()))) } }
+            tr {
+                td { (slot.number) }
+                td { (visit.clock.minute(slot.nominal_time)) }
+                td { (marks::badge(Status::Slot(slot.status()))) }
+            }
         }
     };
     let body = html! {
@@ -79,7 +85,9 @@ pub(super) async fn ask(visit: &Visit, name: &str, id: &str, scope: &str) -> Sho
             input type="hidden" name="numbers" value=(preview.numbers());
             div.short-list { (marks::table("Slots", &["Slot", "Nominal time", "Status"], rows)) }
             @if preview.slots.len() > MAX_SLOTS_LISTED { p { "In all: " code { (preview.numbers()) } } }
-            @if preview.unsuited > 0 { p.muted { "Left alone: " (marks::counted(preview.unsuited, "slot")) ". " (condition) } }
+            @if preview.unsuited > 0 {
+                p.muted { "Left alone: " (marks::counted(preview.unsuited, "slot")) ". " (condition) }
+            }
             (effect)
         }
     };
@@ -96,8 +104,14 @@ pub(super) async fn ask(visit: &Visit, name: &str, id: &str, scope: &str) -> Sho
 fn rerun_fields(preview: &Preview) -> Markup {
     let paths = |label: &str, paths: &[String]| {
         html! {
-            p { (label) " " (marks::counted(paths.len(), "path")) @if paths.len() > MAX_PATHS_LISTED { ", of which these are the first" } @if paths.is_empty() { "." } @else { ":" } }
-            @if !paths.is_empty() { div.short-list { (marks::listing(label, paths[..paths.len().min(MAX_PATHS_LISTED)].join("\n"))) } }
+            p {
+                (label) " " (marks::counted(paths.len(), "path"))
+                @if paths.len() > MAX_PATHS_LISTED { ", of which these are the first" }
+                @if paths.is_empty() { "." } @else { ":" }
+            }
+            @if !paths.is_empty() {
+                div.short-list { (marks::listing(label, paths[..paths.len().min(MAX_PATHS_LISTED)].join("\n"))) }
+            }
         }
     };
     html! {
@@ -106,11 +120,16 @@ fn rerun_fields(preview: &Preview) -> Markup {
             (radio("how", "clean", true, "From the start, after deleting the outputs"))
             (radio("how", "keep", false, "From the start, and keep the outputs"))
             (radio("how", "failed", false, "From the nodes that failed, and keep the outputs"))
-            label.choice { input type="checkbox" name="refresh" value="true"; span { "Refresh: use the present definition, and look for the inputs again" } }
+            label.choice {
+                input type="checkbox" name="refresh" value="true";
+                span { "Refresh: use the present definition, and look for the inputs again" }
+            }
         }
         div #deleted .callout.tone-wait {
             (paths("This deletes", &preview.deleted))
-            @if preview.deleted_on_refresh != preview.deleted { (paths("With Refresh it instead deletes", &preview.deleted_on_refresh)) }
+            @if preview.deleted_on_refresh != preview.deleted {
+                (paths("With Refresh it instead deletes", &preview.deleted_on_refresh))
+            }
         }
     }
 }

@@ -23,7 +23,8 @@ pub fn page(visit: &Visit) -> Page {
             noscript { p.callout.tone-wait { "This form needs JavaScript." } }
             label.field {
                 "job.properties"
-                textarea name="properties" rows="14" required spellcheck="false" autocomplete="off" placeholder=(EXAMPLE) {}
+                textarea name="properties" rows="14" required spellcheck="false" autocomplete="off"
+                    placeholder=(EXAMPLE) {}
             }
             p.muted { "It names one workflow, coordinator or bundle, at a path that the masters can read." }
             @if visit.user.is_empty() {
@@ -62,9 +63,14 @@ pub(super) async fn obey(visit: &Visit, form: &Params) -> Shown<Outcome> {
     let is_coordinator = given.contains(names::COORDINATOR_APP_PATH);
     Ok(Outcome::Report(html! {
         div.callout.tone-good {
-            p { strong { "It can be submitted. " } @if is_coordinator { "A coordinator starts at once, with any slots that are past due." } }
+            p {
+                strong { "It can be submitted. " }
+                @if is_coordinator { "A coordinator starts at once, with any slots that are past due." }
+            }
             @for warning in &reply.warnings { p { (warning) } }
-            @if reply.dry_run != "OK" { details { summary { "What it resolves to" } (marks::listing("Dry run", &reply.dry_run)) } }
+            @if reply.dry_run != "OK" {
+                details { summary { "What it resolves to" } (marks::listing("Dry run", &reply.dry_run)) }
+            }
         }
         (request_id())
         div.buttons {
