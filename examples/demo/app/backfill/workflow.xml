@@ -36,6 +36,6 @@
   <sla:info xmlns:sla="uri:oozie:sla:0.2">
     <sla:nominal-time>${backfillDue}</sla:nominal-time>
     <sla:should-start>${10 * MINUTES}</sla:should-start>
-    <sla:should-end>${60 * MINUTES}</sla:should-end>
+    <sla:should-end>${3 * HOURS}</sla:should-end>
   </sla:info>
 </workflow-app>

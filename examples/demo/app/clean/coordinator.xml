@@ -11,7 +11,7 @@
   </datasets>
 
   <input-events>
-    <data-in name="input" dataset="raw-orders">
+    <data-in name="orders" dataset="raw-orders">
       <instance>${coord:current(0)}</instance>
     </data-in>
   </input-events>
@@ -26,7 +26,7 @@
     <workflow>
       <app-path>workflow.xml</app-path>
       <configuration>
-        <property><name>input</name><value>${coord:dataIn('input')}</value></property>
+        <property><name>input</name><value>${coord:dataIn('orders')}</value></property>
         <property><name>output</name><value>${coord:dataOut('output')}</value></property>
       </configuration>
     </workflow>

@@ -11,7 +11,7 @@
   </datasets>
 
   <input-events>
-    <data-in name="input" dataset="bank-rates">
+    <data-in name="rates" dataset="bank-rates">
       <instance>${coord:current(0)}</instance>
     </data-in>
   </input-events>
@@ -20,7 +20,7 @@
     <workflow>
       <app-path>workflow.xml</app-path>
       <configuration>
-        <property><name>input</name><value>${coord:dataIn('input')}</value></property>
+        <property><name>input</name><value>${coord:dataIn('rates')}</value></property>
       </configuration>
     </workflow>
   </action>

@@ -11,7 +11,7 @@
   </datasets>
 
   <input-events>
-    <data-in name="input" dataset="clean-orders">
+    <data-in name="orders" dataset="clean-orders">
       <start-instance>${coord:current(-5)}</start-instance>
       <end-instance>${coord:current(0)}</end-instance>
     </data-in>
@@ -27,7 +27,7 @@
     <workflow>
       <app-path>workflow.xml</app-path>
       <configuration>
-        <property><name>input</name><value>${coord:dataIn('input')}</value></property>
+        <property><name>input</name><value>${coord:dataIn('orders')}</value></property>
         <property><name>output</name><value>${coord:dataOut('output')}</value></property>
       </configuration>
     </workflow>
