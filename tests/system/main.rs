@@ -5,6 +5,7 @@
 mod archive;
 mod attempts;
 mod backup;
+mod browser;
 mod cli;
 mod clients;
 mod cluster;
