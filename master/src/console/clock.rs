@@ -52,7 +52,7 @@ impl Clock {
         let gap = span((millis - self.now).abs() / 1000 * 1000);
         html! {
             time datetime=(Timestamp::from_millis(millis).to_string()) title=(self.text(millis, "%Y-%m-%d %H:%M:%S")) {
-                @if millis > self.now { "in " (gap) } @else { (gap) " ago" }
+                @if millis >= self.now + 1000 { "in " (gap) } @else { (gap) " ago" }
             }
         }
     }
