@@ -16,7 +16,7 @@ from typing import Any
 REPOSITORY = Path(__file__).resolve().parents[2]
 HOWDAH = os.environ.get("HOWDAH", str(REPOSITORY / "target/debug/howdah"))
 # Only a failing test waits this long, so it can allow for a very busy machine.
-DEADLINE_SECONDS = int(os.environ.get("HOWDAH_TEST_DEADLINE_SECONDS", "90"))
+DEADLINE_SECONDS = 90
 LOOK_INTERVAL_SECONDS = 0.1
 ADMIN, PASSWORD = "ops", "only for this test"
 

@@ -4,18 +4,19 @@ from collections import Counter
 
 from playwright.sync_api import Page, expect
 
-from servers import Server
+from servers import Server, wait_until
 
 
 def test_its_coordinators_have_slots_in_every_state(demo: Server) -> None:
-    def slots(name: str) -> Counter[str]:
-        return Counter(demo.slots(demo.newest("coordinator", f"name={name}")))
+    def await_slots(name: str, **least: int) -> None:
+        """More of them succeed or wait as the hours pass."""
+        job = demo.newest("coordinator", f"name={name}")
+        wait_until(f"{name} to have {least}", lambda: Counter(demo.slots(job)) >= Counter(least))
 
-    # More slots succeed or wait as the hours pass.
-    assert slots("orders-ingest") >= Counter(SUCCEEDED=35, KILLED=1)
-    assert slots("orders-clean") >= Counter(SUCCEEDED=34, KILLED=1, WAITING=1)
-    assert slots("sales-report") >= Counter(SUCCEEDED=4, WAITING=2)
-    assert slots("exchange-rates") >= Counter(SUCCEEDED=9)
+    await_slots("orders-ingest", SUCCEEDED=35, KILLED=1)
+    await_slots("orders-clean", SUCCEEDED=34, KILLED=1, WAITING=1)
+    await_slots("sales-report", SUCCEEDED=4, WAITING=2)
+    await_slots("exchange-rates", SUCCEEDED=9)
     assert demo.job(demo.newest("coordinator", "name=compact-logs"))["status"] == "SUSPENDED"
 
 
