@@ -94,7 +94,7 @@ def test_markup_in_a_job_is_text_on_every_view_that_links_lead_to(page: Page, se
         assert page.locator("blink, body script").count() == 0, url
         if "<blink>x</blink>" in page.get_by_role("main").inner_text():
             showing.add(view_of(url))
-        for href in page.locator("a[href^='?']:not([download])").evaluate_all(
+        for href in page.locator("a[href^='?']:not([href^='?download='])").evaluate_all(
             "links => links.map((it) => it.getAttribute('href'))"
         ):
             if view_of(href) not in seen:
