@@ -1,5 +1,6 @@
 //! How fast the console's views are on a large site: `cargo bench --bench console [-- WORKFLOWS SLOTS LOG_MIB]`.
 //!
+//! After `tests/browser/install`, each view is also timed in Chromium.
 //! `BENCH_DATA=DIR` keeps the jobs in that folder, and a later run measures them again without filling it.
 //! `BENCH_SERVE=HOST:PORT` serves there, and goes on doing so until it is interrupted.
 
@@ -9,6 +10,7 @@ mod workload;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -94,6 +96,18 @@ async fn measure(browser: &reqwest::Client, url: &str) -> Result<([f64; RUNS], u
     Ok((runs, bytes))
 }
 
+/// The median milliseconds until it has loaded and drawn the page.
+fn in_chromium(url: &str) -> Result<String> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let python = root.join("target/browser/python/bin/python");
+    if !python.exists() {
+        return Ok("not installed".to_owned());
+    }
+    let output = Command::new(python).arg("-B").arg(root.join("tests/browser/load_time.py")).arg(url).output()?;
+    ensure!(output.status.success(), "{url}: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let (scratch, serve) = (tempfile::tempdir()?, std::env::var("BENCH_SERVE").ok());
@@ -108,10 +122,11 @@ async fn main() -> Result<()> {
     let (browser, Sizes { workflows, slots, log_bytes }) =
         (reqwest::Client::builder().no_proxy().build()?, &history.sizes);
     println!("{workflows} workflows, {slots} slots and logs of {} MiB\n", log_bytes >> 20);
-    println!("| View | Median of {RUNS}, ms | Worst, ms | Page, bytes |\n|---|--:|--:|--:|");
+    println!("| View | Median of {RUNS}, ms | Worst, ms | Page, bytes | In Chromium, ms |\n|---|--:|--:|--:|--:|");
     for (label, query) in views(&history) {
-        let (runs, bytes) = measure(&browser, &format!("http://{address}/?{query}")).await?;
-        println!("| {label} | {:.1} | {:.1} | {bytes} |", runs[RUNS / 2], runs[RUNS - 1]);
+        let url = format!("http://{address}/?{query}");
+        let ((runs, bytes), drawn) = (measure(&browser, &url).await?, in_chromium(&url)?);
+        println!("| {label} | {:.1} | {:.1} | {bytes} | {drawn} |", runs[RUNS / 2], runs[RUNS - 1]);
     }
     println!("\nPeak memory of master and worker: {:.0} MiB", peak_mebibytes(&server.process)?);
     if serve.is_some() {

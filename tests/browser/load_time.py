@@ -1,0 +1,26 @@
+"""For `benches/console.rs`: prints the median milliseconds until Chromium has loaded and drawn a URL."""
+
+import statistics
+import sys
+
+from chromium import WIDE, launch
+
+RUNS = 5
+# A frame's callback runs before it is drawn, and a timer set there runs after.
+NOTE_WHEN_DRAWN = """window.drawn = new Promise((done) =>
+    addEventListener("load", () => requestAnimationFrame(() => setTimeout(() => done(performance.now())))))"""
+
+
+def main() -> None:
+    with launch() as browser:
+        page = browser.new_page(viewport=WIDE)
+        page.add_init_script(NOTE_WHEN_DRAWN)
+        times = []
+        for _ in range(RUNS):
+            page.goto(sys.argv[1])
+            times.append(page.evaluate("window.drawn"))
+        print(round(statistics.median(times)))
+
+
+if __name__ == "__main__":
+    main()
