@@ -34,6 +34,8 @@ fn views(history: &History) -> Vec<(String, String)> {
         ("Workflows", "view=workflows".into()),
         ("Workflows, by name and status", "view=workflows&find=billing&status=KILLED".into()),
         ("Workflows, by a name that none has", "view=workflows&find=nowhere".into()),
+        ("Workflows, the last page", format!("view=workflows&skip={}", sizes.workflows)),
+        ("A search of all jobs", "view=search&find=report".into()),
         ("Coordinators", "view=coordinators".into()),
         ("Bundles", "view=bundles".into()),
         ("SLAs", "view=slas".into()),
@@ -42,13 +44,16 @@ fn views(history: &History) -> Vec<(String, String)> {
         ("Its middle slots", format!("job={coordinator}&until={}", sizes.slots / 2)),
         ("Its failed slots", format!("job={coordinator}&status=KILLED")),
         ("The preview of a rerun of 500", format!("job={coordinator}&ask=rerun&slots=1-{}", sizes.slots.min(500))),
+        ("Its log", format!("job={coordinator}&tab=log")),
         ("One of its slots", format!("job={coordinator}@{}", sizes.slots / 2)),
         ("A coordinator that waits", format!("job={waiting}")),
         ("A slot that waits", format!("job={waiting}@50")),
         ("A bundle", format!("job={bundle}")),
         ("A failed workflow", format!("job={failed}")),
         ("The 500-node workflow", format!("job={wide}")),
-        ("One of its nodes", format!("job={wide}&node=table-35-2")),
+        ("The same, with its error edges", format!("job={wide}&errors=1")),
+        ("The command of one of its nodes", format!("job={wide}&node=table-35-2&stream=command")),
+        ("The output of that node", format!("job={wide}&node=table-35-2")),
         ("Its timeline", format!("job={wide}&tab=timeline")),
         ("Its definition", format!("job={wide}&tab=definition")),
         ("Its properties", format!("job={wide}&tab=properties")),
@@ -89,8 +94,10 @@ async fn measure(browser: &reqwest::Client, url: &str) -> Result<([f64; RUNS], u
         let start = Instant::now();
         let reply = browser.get(url).send().await?;
         ensure!(reply.status() == StatusCode::OK, "{url} answers {}", reply.status());
-        bytes = reply.bytes().await?.len();
-        *run = start.elapsed().as_secs_f64() * 1000.0;
+        let page = reply.text().await?;
+        (*run, bytes) = (start.elapsed().as_secs_f64() * 1000.0, page.len());
+        // A page whose log could not be read says so, and is still served.
+        ensure!(!url.contains("stream=stdout") || page.contains("?download="), "{url} shows no log");
     }
     runs.sort_by(f64::total_cmp);
     Ok((runs, bytes))
