@@ -1,46 +1,9 @@
 //! The console as a server: its addresses, its refusals, and orders whose pages have grown stale.
 //! `tests/browser/` has what needs a browser.
 
-use std::time::Duration;
-
 use crate::harness::definitions::{chain, script};
+use crate::harness::pages::{get, post, send};
 use crate::harness::{Api, Cluster, Dev, Scratch, assert_contains, wait_for, wait_until};
-
-struct Page {
-    status: u16,
-    headers: reqwest::header::HeaderMap,
-    text: String,
-}
-
-impl Page {
-    /// The value of a form's field.
-    #[track_caller]
-    fn field(&self, name: &str) -> &str {
-        let (_, rest) = self.text.split_once(&format!("name=\"{name}\" value=\"")).expect(&self.text);
-        rest.split('"').next().unwrap()
-    }
-}
-
-/// `request` is a method and a path from the root. Redirects are not followed.
-fn send(api: &Api, request: &str, headers: &[(&str, &str)], body: &str) -> Page {
-    let (method, path) = request.split_once(' ').unwrap();
-    let client = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).timeout(Duration::from_secs(60));
-    let client = client.redirect(reqwest::redirect::Policy::none()).build().unwrap();
-    let request = client.request(method.parse().unwrap(), format!("http://{}{path}", api.address));
-    let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-        let reply = request.body(body.to_owned()).send().await.unwrap();
-        Page { status: reply.status().as_u16(), headers: reply.headers().clone(), text: reply.text().await.unwrap() }
-    })
-}
-
-fn get(api: &Api, query: &str) -> Page {
-    send(api, &format!("GET /?{query}"), &[], "")
-}
-
-fn post(api: &Api, query: &str, form: &str) -> Page {
-    send(api, &format!("POST /?{query}"), &[("Origin", &format!("http://{}", api.address))], form)
-}
 
 /// Two hourly slots, both due, which run the application one after the other.
 fn start_coordinator(scratch: &Scratch, api: &Api) -> String {
@@ -114,6 +77,25 @@ fn a_wrong_url_gets_a_page_that_names_the_cause() {
         let page = get(&dev.api, &query.replace("FLOW", &flow).replace("COORD", &coordinator));
         assert!(page.status == status && page.text.contains(cause), "{query}: {} {}", page.status, page.text);
     }
+}
+
+#[test]
+fn the_pages_of_a_filtered_list_hold_each_job_once() {
+    let scratch = Scratch::new();
+    let xml =
+        "<workflow-app xmlns='uri:oozie:workflow:0.5' name='${name}'><start to='end'/><end name='end'/></workflow-app>";
+    scratch.write("app/workflow.xml", xml);
+    let (dev, app) = (Dev::start(&scratch), scratch.uri("app"));
+    let start =
+        |name| dev.api.start_with(&[("user.name", "alice"), ("oozie.wf.application.path", &app), ("name", name)]);
+    start("other");
+    let newest_first: Vec<_> = Vec::from_iter((0..52).map(|_| start("a+b"))).into_iter().rev().collect();
+    let first = get(&dev.api, "view=workflows&find=a%2Bb");
+    let second = get(&dev.api, &first.link("Older").unwrap());
+    assert_eq!((first.link("Newer"), second.link("Older")), (None, None));
+    let text = first.text + &second.text;
+    let rows: Vec<_> = text.split("<tr id=\"").skip(1).map(|row| row.split('"').next().unwrap()).collect();
+    assert_eq!(rows, newest_first);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::harness::{
     Api, Launch, Operator, Process, Scratch, assert_contains,
     definitions::{configuration, shell},
-    free_address, is_alive, wait_for, wait_until,
+    free_address, is_alive, pages, wait_for, wait_until,
 };
 
 /// Launch N ends once there is a file `goN`.
@@ -224,6 +224,22 @@ fn a_failed_attempt_takes_the_error_transition_and_its_worker_can_be_forgotten()
     let _edge = site.worker("edge", &[]);
     wait_until("the old process to be killed", || !is_alive(site.launch(1).script));
     assert_eq!(scratch.launches().len(), 1);
+}
+
+#[test]
+fn the_console_warns_of_a_stranded_attempt_and_retries_or_fails_it() {
+    for (button, ending) in [("Retry…", "SUCCEEDED"), ("Fail…", "KILLED")] {
+        let scratch = Scratch::with_script(GATED);
+        let site = Site::start(&scratch, &[]);
+        let id = site.strand();
+        assert_contains(&pages::get(&site.api, "").text, "to be retried or failed: 1 attempt.");
+        assert_contains(&pages::get(&site.api, &format!("job={id}")).text, "This cannot be read now");
+        let (order, _spare) = (pages::get(&site.api, "view=cluster").link(button).unwrap(), site.worker("spare", &[]));
+        assert_contains(&pages::get(&site.api, &order).text, &format!("a of {id}?"));
+        scratch.write("go2", "");
+        assert_eq!(pages::post(&site.api, &order, "").status, 303);
+        assert_eq!(site.api.ended(&id).status(), ending);
+    }
 }
 
 #[test]

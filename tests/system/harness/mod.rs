@@ -6,6 +6,7 @@ pub mod lab;
 mod mailbox;
 pub mod needs;
 mod operator;
+pub mod pages;
 mod process;
 mod scratch;
 pub mod secured;

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::application::{Application, action, streaming};
-use crate::harness::{Cluster, Dev, Operator, assert_contains, lab, send_signal, wait_for, wait_until};
+use crate::harness::{Cluster, Dev, Operator, assert_contains, lab, pages, send_signal, wait_for, wait_until};
 
 /// A task that lasts until the test lets it go, or until the test is over. The lab's tasks run on this machine.
 fn with_gate() -> Application {
@@ -65,6 +65,9 @@ fn check_kill(app: &Application, body: &str, prints_its_id: bool) {
         wait_until("the running action to show its child", || {
             dev.api.job(&id).unwrap().field("a", "externalChildIDs") == child
         });
+        let application = child.replace("job", "application");
+        let link = wait_for("the console's link", || pages::get(&dev.api, &format!("job={id}")).link(&application));
+        assert_contains(&lab::get(&link).unwrap(), &application);
     }
     dev.api.control(&id, "kill");
     wait_until("the application to end", || final_states(&id) != ["UNDEFINED"]);
