@@ -67,6 +67,8 @@ fn a_wrong_url_gets_a_page_that_names_the_cause() {
         ("view=cluster&ask=drain&worker=x", 404, "no worker"),
         // Numbers at their limits are only places with nothing in them.
         ("job=FLOW&at=18446744073709551615", 200, "Start"),
+        ("job=FLOW&tab=timeline&skip=2", 200, "3 to 3 of 3 nodes"),
+        ("job=FLOW&tab=timeline&skip=18446744073709551615", 200, "Earlier"),
         ("job=FLOW&attempt=0", 200, "SUCCEEDED"),
         ("job=FLOW&tab=log&before=0", 200, "Job log"),
         ("job=COORD&until=0", 200, "no slots here"),

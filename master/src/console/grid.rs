@@ -33,7 +33,7 @@ pub fn form(id: &str, grid: &Grid, only: Option<SlotStatus>, clock: &Clock) -> M
                             @for column in &grid.columns {
                                 @let look = Look::of(Status::Slot(column.slot.status()));
                                 td.(look.tone) title=[column.duration_ms.map(span)] {
-                                    @if column.duration_ms.is_some() { (marks::bar(column.duration_ms, longest)) }
+                                    @if column.duration_ms.is_some() { (bar(column.duration_ms, longest)) }
                                 }
                             }
                         }
@@ -77,6 +77,14 @@ pub fn form(id: &str, grid: &Grid, only: Option<SlotStatus>, clock: &Clock) -> M
                 }
             }
         }
+    }
+}
+
+/// As high as its share of the longest, and never too low to see.
+fn bar(duration_ms: Option<i64>, longest_ms: i64) -> Markup {
+    let percent = (duration_ms.unwrap_or(0) * 100 / longest_ms.max(1)).clamp(8, 100);
+    html! {
+        svg.bar aria-hidden="true" { rect y={ (100 - percent) "%" } width="100%" height={ (percent) "%" } rx="1.5" {} }
     }
 }
 

@@ -7,6 +7,8 @@ use maud::{Markup, Render, html};
 use super::clock::{Clock, span};
 use super::link::Link;
 
+const BAR_HEIGHTS: i64 = 8;
+
 #[derive(Clone, Copy)]
 pub struct Look {
     /// A class of the stylesheet.
@@ -69,14 +71,7 @@ pub fn verdict(verdict: Verdict) -> Markup {
     look.badge(verdict_name(verdict))
 }
 
-/// As high as its share of the longest, and never too low to see.
-pub fn bar(duration_ms: Option<i64>, longest_ms: i64) -> Markup {
-    let percent = (duration_ms.unwrap_or(0) * 100 / longest_ms.max(1)).clamp(8, 100);
-    html! {
-        svg.bar aria-hidden="true" { rect y={ (100 - percent) "%" } width="100%" height={ (percent) "%" } rx="1.5" {} }
-    }
-}
-
+/// The stylesheet has a class for each height: a list of hundreds of drawings takes a browser long to lay out.
 pub fn run_bars(runs: &[Run], clock: &Clock) -> Markup {
     let longest = runs.iter().filter_map(|run| run.duration_ms).max().unwrap_or(0);
     html! {
@@ -87,8 +82,8 @@ pub fn run_bars(runs: &[Run], clock: &Clock) -> Markup {
                 // Twelve more stops in every row would make the list useless by keyboard.
                 a.(look.tone) href=(Link::job(&run.id)) tabindex="-1"
                     title={ (run.status.name()) ", " (clock.minute_text(run.time)) (took) } {
-                    (bar(run.duration_ms, longest))
-                    span aria-hidden="true" { (look.sign) }
+                    @let height = (run.duration_ms.unwrap_or(0) * BAR_HEIGHTS / longest.max(1)).clamp(1, BAR_HEIGHTS);
+                    span class={ "height-" (height) } aria-hidden="true" { (look.sign) }
                 }
             }
         }

@@ -76,7 +76,7 @@ impl Run {
     pub async fn body(&self, visit: &Visit, chosen: Option<&str>) -> Shown<(Markup, Pace)> {
         let (nodes, mut pace) = (self.state().1, Pace::until_ended(self.job.status().has_ended()));
         let tab = match visit.param("tab") {
-            Some("timeline") => timeline::table(visit, nodes),
+            Some("timeline") => timeline::table(visit, nodes)?,
             Some(tab) => job::shared_tab(visit, &self.job, tab).await?,
             None => {
                 let name = chosen.or_else(|| self.node_of_note());

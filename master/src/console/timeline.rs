@@ -6,21 +6,25 @@ use maud::{Markup, html};
 
 use super::clock::span;
 use super::marks::{self, Look};
-use super::{Visit, node};
+use super::{Shown, Visit, node};
 
+const PAGE_NODES: usize = 100;
 /// Of the whole run. A shorter bar would vanish.
 const MIN_BAR_PERCENT: f64 = 0.4;
 
-pub fn table(visit: &Visit, nodes: &[api::Node]) -> Markup {
+/// Every page has the scale of the whole run.
+pub fn table(visit: &Visit, nodes: &[api::Node]) -> Shown<Markup> {
+    let skip = visit.number("skip")?.unwrap_or(0).min(nodes.len());
+    let end = nodes.len().min(skip + PAGE_NODES);
     let (clock, here) = (&visit.clock, visit.link().keeping(&["job"]));
     let rows: Vec<_> = nodes.iter().map(|node| (node, stretches(node, clock.now))).collect();
     let all = || rows.iter().flat_map(|(_, stretches)| stretches);
     let (Some(first), Some(last)) = (all().map(|it| it.0).min(), all().map(|it| it.1).max()) else {
-        return html! { p.empty { "Nothing has run yet." } };
+        return Ok(html! { p.empty { "Nothing has run yet." } });
     };
     let percent = |millis: i64| millis as f64 * (100.0 - MIN_BAR_PERCENT) / (last - first).max(1) as f64;
     let rows = html! {
-        @for (node, stretches) in &rows {
+        @for (node, stretches) in &rows[skip..end] {
             tr id={ "timed-" (node.name) } {
                 td.short {
                     a href=(here.node(&node.name)) { (node.name.trim_matches(':')) }
@@ -42,7 +46,13 @@ pub fn table(visit: &Visit, nodes: &[api::Node]) -> Markup {
             }
         }
     };
-    marks::table("Timeline", &["Node", "Status", "Started", "Duration", &format!("Over {}", span(last - first))], rows)
+    let headings = ["Node", "Status", "Started", "Duration", &format!("Over {}", span(last - first))];
+    let pages = [
+        ("Earlier", (skip > 0).then(|| visit.link().with("skip", skip.saturating_sub(PAGE_NODES)))),
+        ("Later", (end < nodes.len()).then(|| visit.link().with("skip", end))),
+    ];
+    let summary = format!("{} to {end} of {}", skip + 1, marks::counted(nodes.len(), "node"));
+    Ok(html! { (marks::table("Timeline", &headings, rows)) (marks::pager(summary, pages)) })
 }
 
 /// The start and end of each attempt, or of the node itself if it made none. Only a failure is followed by another.
