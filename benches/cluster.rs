@@ -2,59 +2,32 @@
 //!
 //! It fails if there is an election, if the newcomer is sent no snapshot, or if it ends with other records.
 
+mod dev;
 mod workload;
 
-use std::fs::{self, File};
-use std::net::TcpListener;
-use std::process::{Child, Command};
+use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use futures::TryStreamExt;
 use howdah_client::{Client, Mode, Property};
 use howdah_proto::cluster::backup_part::{Part, Trailer};
 use tokio::task::JoinSet;
 
-use workload::{peak_mebibytes, workflow};
+use dev::{Layout, Server};
+use workload::workflow;
 
 /// The load lasts until it has reached both.
 const JOBS: u64 = 200_000;
 const SECONDS: u64 = 600;
 /// Each submits its next workflow when its last has ended. They keep the worker's slots full.
 const SUBMITTERS: usize = 64;
+const SLOTS: usize = 16;
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 /// Work that follows the last job's end, such as archiving, may still change the records.
 const SETTLING_TIME: Duration = Duration::from_secs(60);
-
-struct Nodes {
-    processes: Vec<Child>,
-    addresses: Vec<String>,
-    folder: tempfile::TempDir,
-}
-
-impl Drop for Nodes {
-    fn drop(&mut self) {
-        self.processes.iter_mut().for_each(|process| _ = process.kill().and_then(|()| process.wait()));
-    }
-}
-
-impl Nodes {
-    fn start(&mut self, name: &str, words: &[&str]) -> Result<()> {
-        let data = self.folder.path().join(name);
-        let mut command = Command::new(env!("CARGO_BIN_EXE_howdah"));
-        command.args(words).arg("--data").arg(&data).stderr(File::create(data.with_extension("log"))?);
-        self.processes.push(command.spawn()?);
-        Ok(())
-    }
-
-    fn start_master(&mut self, id: usize, masters: usize) -> Result<()> {
-        let peers: Vec<_> = (1..=masters).zip(&self.addresses).map(|(id, address)| format!("{id}={address}")).collect();
-        let (name, address) = (format!("master{id}"), self.addresses[id - 1].clone());
-        self.start(&name, &["master", "--id", &id.to_string(), "--listen", &address, "--peers", &peers.join(",")])
-    }
-}
 
 #[derive(Default)]
 struct Load {
@@ -103,20 +76,13 @@ async fn compare(leader: &str, newcomer: &str) -> Result<u64> {
 async fn main() -> Result<()> {
     let mut given = std::env::args().filter_map(|word| word.parse().ok());
     let (jobs, seconds) = (given.next().unwrap_or(JOBS), given.next().unwrap_or(SECONDS));
-    let free_address = |id| Ok(TcpListener::bind(format!("127.0.7.{id}:0"))?.local_addr()?.to_string());
-    let addresses: Vec<_> = (1..=4).map(free_address).collect::<Result<_>>()?;
-    let mut nodes = Nodes { processes: Vec::new(), addresses: addresses.clone(), folder: tempfile::tempdir()? };
-    (1..=3).try_for_each(|id| nodes.start_master(id, 3))?;
-    nodes.start("worker", &["worker", "--masters", &addresses[..3].join(",")])?;
-    let path = nodes.folder.path().join("workflow.xml");
-    fs::write(&path, workflow(&["echo done"]))?;
-    let client = Client::connect(&addresses[..3])?.with_user("bench");
-    client.overview().await?;
+    let mut server = Server::fresh(Layout::Masters(3), SLOTS, &[]).await?;
+    let (client, path) = (server.client.clone(), server.write("workflow", &workflow(&["echo done"]))?);
 
     let (first, start, ticks_before) = (client.describe().await?, Instant::now(), ticks()?);
     let (load, mut submitters) = (Arc::new(Load::default()), JoinSet::new());
     for _ in 0..SUBMITTERS {
-        submitters.spawn(submit_in_turn(client.clone(), path.display().to_string(), load.clone()));
+        submitters.spawn(submit_in_turn(client.clone(), path.clone(), load.clone()));
     }
     while load.finished.load(Relaxed) < jobs || start.elapsed().as_secs() < seconds {
         tokio::time::sleep(LOOK_INTERVAL).await;
@@ -131,20 +97,19 @@ async fn main() -> Result<()> {
     println!("| Workflows finished | {finished} |\n| Elections | {} |", client.describe().await?.term - first.term);
 
     let start = Instant::now();
-    nodes.start_master(4, 4)?;
-    client.add_master(4, &addresses[3]).await?;
+    server.add_master().await?;
     println!("| From the fourth master's start to its vote, s | {:.1} |", start.elapsed().as_secs_f64());
     println!("| Workflows finished meanwhile | {} |", load.finished.load(Relaxed) - finished);
     load.is_stopping.store(true, Relaxed);
     submitters.join_all().await.into_iter().collect::<Result<()>>()?;
-    let leader = first.leader_id.context("there was no leader")? as usize - 1;
-    println!("| Peak memory of the fourth master, MiB | {:.0} |", peak_mebibytes(&nodes.processes[4])?);
-    println!("| Peak memory of the leader, MiB | {:.0} |", peak_mebibytes(&nodes.processes[leader])?);
-    let store = fs::metadata(nodes.folder.path().join(format!("master{}/store.redb", leader + 1)))?;
+    let leader = server.leader().await?;
+    println!("| Peak memory of the fourth master, MiB | {:.0} |", server.masters[3].peak_mebibytes()?);
+    println!("| Peak memory of the leader, MiB | {:.0} |", server.masters[leader].peak_mebibytes()?);
+    let store = fs::metadata(server.masters[leader].data.join("store.redb"))?;
     println!("| The leader's store, MiB | {} |", store.len() >> 20);
-    println!("| Records, the same on both | {} |", compare(&addresses[leader], &addresses[3]).await?);
+    println!("| Records, the same on both | {} |", compare(&server.addresses[leader], &server.addresses[3]).await?);
 
-    let log = fs::read_to_string(nodes.folder.path().join("master4.log"))?;
+    let log = fs::read_to_string(server.folder.join("master4.log"))?;
     ensure!(log.contains("installed the leader's snapshot"), "the newcomer was sent no snapshot");
     ensure!(client.describe().await?.term == first.term, "there was an election");
     Ok(())

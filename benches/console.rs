@@ -18,7 +18,6 @@ use reqwest::StatusCode;
 
 use dev::{ANY_PORT, Server};
 use history::{History, LAST_WORDS, Sizes};
-use workload::peak_mebibytes;
 
 const WORKFLOWS: u64 = 100_000;
 const SLOTS: u64 = 10_000;
@@ -81,7 +80,7 @@ async fn history_in(folder: &Path) -> Result<History> {
     ensure!(fs::read_dir(folder)?.next().is_none(), "{} is neither empty nor filled to the end", folder.display());
     let mut given = std::env::args().filter_map(|word| word.parse().ok());
     let [workflows, slots, log] = [WORKFLOWS, SLOTS, LOG_MEBIBYTES].map(|default| given.next().unwrap_or(default));
-    let (server, _) = Server::start(folder, ANY_PORT)?;
+    let server = Server::start(folder, ANY_PORT)?;
     let history = history::fill(&server, Sizes { workflows, slots, log_bytes: log << 20 }).await?;
     fs::write(index, serde_json::to_vec_pretty(&history)?)?;
     Ok(history)
@@ -122,7 +121,8 @@ async fn main() -> Result<()> {
     fs::create_dir_all(&folder)?;
     let folder = folder.canonicalize()?;
     let history = history_in(&folder).await?;
-    let (server, address) = Server::start(&folder, serve.as_deref().unwrap_or(ANY_PORT))?;
+    let server = Server::start(&folder, serve.as_deref().unwrap_or(ANY_PORT))?;
+    let address = &server.addresses[0];
     // It waits for the leader, and for the worker's link.
     server.client.attempt(&format!("{}.1", history.loud[0])).await?;
 
@@ -135,7 +135,7 @@ async fn main() -> Result<()> {
         let ((runs, bytes), drawn) = (measure(&browser, &url).await?, in_chromium(&url)?);
         println!("| {label} | {:.1} | {:.1} | {bytes} | {drawn} |", runs[RUNS / 2], runs[RUNS - 1]);
     }
-    println!("\nPeak memory of master and worker: {:.0} MiB", peak_mebibytes(&server.process)?);
+    println!("\nPeak memory of master and worker: {:.0} MiB", server.masters[0].peak_mebibytes()?);
     if serve.is_some() {
         println!("Serving http://{address}/ until interrupted");
         tokio::signal::ctrl_c().await?;

@@ -5,29 +5,19 @@
 mod dev;
 mod workload;
 
-use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
-use howdah_common::time::{ProcessingZone, Timestamp};
+use howdah_common::time::Timestamp;
 
-use dev::{ANY_PORT, Server, coordinator};
-use workload::{peak_mebibytes, workflow};
+use dev::{ANY_PORT, Server};
+use workload::{clock, coordinator, spelled, stamp, stamps, workflow};
 
 const RUNS: usize = 5;
 /// Enough to outlast the catch-up.
 const CHAIN_STEPS: usize = 5000;
 /// Long enough for the consumer's probes to have backed off, so that only the producer's end can wake it in time.
 const PRODUCER_SECONDS: u32 = 4;
-
-/// Seconds since the epoch, one to a line.
-fn stamps(file: &Path) -> Result<Vec<f64>> {
-    Ok(std::fs::read_to_string(file)?.lines().map(str::parse).collect::<Result<_, _>>()?)
-}
-
-fn clock() -> Result<f64> {
-    Ok(SystemTime::UNIX_EPOCH.elapsed()?.as_secs_f64())
-}
 
 /// The mean milliseconds between the stamps from `from` to `to`.
 fn pace(stamps: &[f64], from: f64, to: f64) -> Result<f64> {
@@ -39,12 +29,12 @@ fn pace(stamps: &[f64], from: f64, to: f64) -> Result<f64> {
 /// A year of one-minute slots under LAST_ONLY, beside a chain of steps.
 async fn catch_up() -> Result<[f64; 5]> {
     let folder = tempfile::tempdir()?;
-    let (server, _) = Server::start(folder.path(), ANY_PORT)?;
-    let start = ProcessingZone::default().format(Timestamp::from(SystemTime::now()).plus_minutes(-365 * 1440));
+    let server = Server::start(folder.path(), ANY_PORT)?;
+    let start = spelled(Timestamp::from(SystemTime::now()).plus_minutes(-365 * 1440));
     let calendar = format!("frequency='* * * * *' start='{start}' end='2099-01-01T00:00Z'");
     let controls = "<controls><execution>LAST_ONLY</execution></controls>";
     let backlog = coordinator("bench", &calendar, controls, &server.write("empty", &workflow(&[]))?, "");
-    let chain = server.submit("wf", "chain", &workflow(&["date +%s.%N >> ${folder}/steps"; CHAIN_STEPS])).await?;
+    let chain = server.submit("wf", "chain", &workflow(&[stamp("${folder}/steps").as_str(); CHAIN_STEPS])).await?;
     tokio::time::sleep(Duration::from_secs(2)).await;
 
     let began = clock()?;
@@ -60,13 +50,13 @@ async fn catch_up() -> Result<[f64; 5]> {
 
     let steps = stamps(&server.folder.join("steps"))?;
     let paces = (pace(&steps, began - 1.5, began)?, pace(&steps, began, caught_up)?);
-    Ok([caught_up - began, peak_mebibytes(&server.process)?, paces.0, paces.1, kill_millis])
+    Ok([caught_up - began, server.masters[0].peak_mebibytes()?, paces.0, paces.1, kill_millis])
 }
 
 /// From the last command of a producer's action to the first of its consumer's.
 async fn hand_over() -> Result<f64> {
     let folder = tempfile::tempdir()?;
-    let (server, _) = Server::start(folder.path(), ANY_PORT)?;
+    let server = Server::start(folder.path(), ANY_PORT)?;
     let calendar = "frequency='60' start='2024-01-01T00:00Z' end='2024-01-01T00:01Z'";
     let event = |list: &str, kind: &str| {
         format!(
@@ -75,13 +65,13 @@ async fn hand_over() -> Result<f64> {
              <{list}><{kind} name='d' dataset='d'><instance>${{coord:current(0)}}</instance></{kind}></{list}>"
         )
     };
-    let stamp = "date +%s.%N >> ${folder}/ends";
+    let stamp = stamp("${folder}/ends");
     let produce = format!("sleep {PRODUCER_SECONDS}; mkdir ${{folder}}/out; touch ${{folder}}/out/_SUCCESS; {stamp}");
     let consumer = coordinator(
         "bench",
         calendar,
         &event("input-events", "data-in"),
-        &server.write("read", &workflow(&[stamp]))?,
+        &server.write("read", &workflow(&[&stamp]))?,
         "",
     );
     let producer = coordinator(

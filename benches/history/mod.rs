@@ -1,18 +1,18 @@
 //! Fills a server, through its API, with the jobs that a large site would have.
 
 use std::fs;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use howdah_client::api::job::Detail;
 use howdah_client::model::{JobStatus, SlotStatus};
 use howdah_client::{Mode, Property};
-use howdah_common::time::{ProcessingZone, Timestamp};
+use howdah_common::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::dev::{Server, coordinator};
-use crate::workload::{action, workflow};
+use crate::dev::Server;
+use crate::workload::{action, application, coordinator, eventually, spelled, workflow};
 
 /// Each submits its next workflow when its last has ended. They keep the worker's slots full.
 const SUBMITTERS: usize = 64;
@@ -31,7 +31,6 @@ const BUNDLE_SLOTS: u64 = 48;
 const LOG_LINE: &str = "2024-01-01 00:00:00,000 INFO [main] loader.Batch: wrote 4096 rows to partition day=2024-01-01";
 /// Only the log's last line has it.
 pub const LAST_WORDS: &str = "all batches are committed";
-const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 const SETTLING_TIME: Duration = Duration::from_secs(900);
 
 #[derive(Serialize, Deserialize)]
@@ -76,22 +75,10 @@ async fn run(server: &Server, name: &str, xml: &str) -> Result<String> {
     Ok(id)
 }
 
-/// Errors lead to the kill node `fail`.
-fn application(name: &str, first: &str, nodes: &str, sla: &str) -> String {
-    format!(
-        "<workflow-app xmlns='uri:oozie:workflow:0.5' name='{name}'><start to='{first}'/>{nodes}\
-         <kill name='fail'><message>${{wf:lastErrorNode()}} failed</message></kill><end name='end'/>{sla}</workflow-app>"
-    )
-}
-
 fn sla(nominal_time: &str) -> String {
     format!(
         "<info xmlns='uri:oozie:sla:0.2'><nominal-time>{nominal_time}</nominal-time><should-end>30</should-end></info>"
     )
-}
-
-fn spelled(time: Timestamp) -> String {
-    ProcessingZone::default().format(time)
 }
 
 /// Gives one that failed.
@@ -178,7 +165,7 @@ async fn run_bundle(server: &Server) -> Result<(String, String)> {
     }
     let xml = format!("<bundle-app xmlns='uri:oozie:bundle:0.2' name='warehouse'>{members}</bundle-app>");
     let bundle = server.submit("bundle", "warehouse", &xml).await?;
-    let last = eventually("the bundle's slots to run", async || {
+    let last = eventually("the bundle's slots to run", SETTLING_TIME, async || {
         let Some(Detail::Bundle(found)) = server.client.job(&bundle).await?.detail else { return Ok(None) };
         let Some(last) = found.coordinators.into_iter().find(|member| member.name == "summary") else {
             return Ok(None);
@@ -208,8 +195,10 @@ async fn leave_to_archive(server: &Server, job: &str) -> Result<()> {
     // A worker is released from an attempt, and so queues its output, before it is given the next.
     run(server, "last", &workflow(&["true"])).await?;
     let worker = server.folder.join("data/worker");
-    eventually("the archive", async || Ok(fs::read_dir(worker.join("unarchived"))?.next().is_none().then_some(())))
-        .await?;
+    eventually("the archive", SETTLING_TIME, async || {
+        Ok(fs::read_dir(worker.join("unarchived"))?.next().is_none().then_some(()))
+    })
+    .await?;
     for file in fs::read_dir(worker.join("output"))? {
         let file = file?;
         if file.file_name().to_string_lossy().starts_with(job) {
@@ -217,17 +206,6 @@ async fn leave_to_archive(server: &Server, job: &str) -> Result<()> {
         }
     }
     let archived_bytes = server.client.attempt(&format!("{job}.1")).await?.stdout_bytes;
-    ensure!(archived_bytes > 0, "the archive did not take the log; see {}/dev.log", server.folder.display());
+    ensure!(archived_bytes > 0, "the archive did not take the log; see {}/data.log", server.folder.display());
     Ok(())
-}
-
-async fn eventually<T>(what: &str, look: impl AsyncFn() -> Result<Option<T>>) -> Result<T> {
-    let start = Instant::now();
-    loop {
-        if let Some(found) = look().await? {
-            return Ok(found);
-        }
-        ensure!(start.elapsed() < SETTLING_TIME, "gave up waiting for {what}");
-        tokio::time::sleep(LOOK_INTERVAL).await;
-    }
 }

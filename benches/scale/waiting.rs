@@ -1,0 +1,110 @@
+//! `waiting`: what live coordinators that wait for data cost a leader, and how soon a new leader schedules them.
+
+use std::fs;
+use std::time::{Instant, SystemTime};
+
+use anyhow::{Result, ensure};
+use howdah_client::Property;
+use howdah_client::model::{JobKind, JobStatus, SlotStatus};
+use howdah_common::time::Timestamp;
+
+use crate::dev::{Layout, Server, USER};
+use crate::jobs::{COORDINATOR_PATH, PATIENCE, SLOTS, all_succeed, await_stamps, launches, start_many};
+use crate::size::Scale;
+use crate::table::{Run, most};
+use crate::workload::{clock, coordinator, eventually, spelled, stamp, workflow};
+
+const COORDINATORS: u64 = 100_000;
+/// By then the pauses between the probes of a path have grown to their longest.
+const SETTLING_SECONDS: u64 = 70;
+/// Two rounds of probes.
+const IDLE_SECONDS: u64 = 120;
+/// Twice the longest pause between the probes of a path.
+const MAX_PROBE_AGE_SECONDS: f64 = 120.0;
+/// So many coordinators, from the first to the last, are checked and then get their data.
+const SAMPLES: u64 = 5;
+
+pub async fn run(scale: Scale) -> Result<Run> {
+    let (count, idle_time) = (scale.count(COORDINATORS, SAMPLES), scale.seconds(IDLE_SECONDS, 5));
+    let mut run = Run::new(format!(
+        "{count} coordinators on three masters, each waiting for a path of its own, and idle for {} s.",
+        idle_time.as_secs()
+    ));
+    let mut server = Server::fresh(Layout::Masters(3), SLOTS, &[]).await?;
+    let (path, inputs) = (definition(&server)?, server.folder.join("inputs"));
+    fs::create_dir(&inputs)?;
+    let began = Instant::now();
+    let ids = start_many(&server, count, |number| {
+        let input = format!("file://{}/{number}", inputs.display());
+        (USER.to_owned(), vec![Property::new(COORDINATOR_PATH, &path), Property::new("input", input)])
+    })
+    .await?;
+    run.figure("Submissions a second", count as f64 / began.elapsed().as_secs_f64());
+    let samples: Vec<_> = (0..SAMPLES).map(|sample| (sample * (count - 1) / (SAMPLES - 1)) as usize).collect();
+    let slots: Vec<_> = samples.iter().map(|number| format!("{}@1", ids[*number])).collect();
+    await_probes(&server, count, &slots).await?;
+    tokio::time::sleep(scale.seconds(SETTLING_SECONDS, 2)).await;
+
+    let (leader, term) = (server.leader().await?, server.client.describe().await?.term);
+    let (process, began) = (&server.masters[leader], Instant::now());
+    let used = process.core_seconds()?;
+    tokio::time::sleep(idle_time).await;
+    run.figure(
+        "The idle leader, % of a core",
+        (process.core_seconds()? - used) * 100.0 / began.elapsed().as_secs_f64(),
+    );
+    run.figure("Its memory, MiB", process.resident_mebibytes()?);
+    run.figure("Its peak memory, MiB", process.peak_mebibytes()?);
+    ensure!(server.client.describe().await?.term == term, "there was an election while the cluster was idle");
+    await_probes(&server, count, &slots).await?;
+
+    let killed = clock()?;
+    server.masters[leader].kill()?;
+    for number in samples {
+        fs::create_dir(inputs.join(number.to_string()))?;
+        fs::write(inputs.join(format!("{number}/_SUCCESS")), "")?;
+    }
+    server.client = server.client.clone().with_patience(PATIENCE);
+    server.submit("wf", "new", &workflow(&[&stamp("${folder}/new")])).await?;
+    let (new, fed) = (server.folder.join("new"), server.folder.join("fed"));
+    await_stamps(&fed, SAMPLES).await?;
+    all_succeed(&server, SAMPLES + 1).await?;
+    run.figure("From the leader's death to a new workflow's step, s", most(launches(&new, 1)?)? - killed);
+    let fed = launches(&fed, SAMPLES)?;
+    run.figure(format!("To the step of the first of {SAMPLES} slots whose data came then, s"), fed[0] - killed);
+    run.figure("To that of the last, s", most(fed)? - killed);
+    run.figure("Peak memory of the new leader, MiB", server.masters[server.leader().await?].peak_mebibytes()?);
+    Ok(run)
+}
+
+/// A daily coordinator whose first slot is due, and waits for the property `input`.
+fn definition(server: &Server) -> Result<String> {
+    let start = spelled(Timestamp::from(SystemTime::now()).plus_minutes(-60));
+    let calendar = format!("frequency='1440' start='{start}' end='2099-01-01T00:00Z'");
+    let head = format!(
+        "<controls><timeout>-1</timeout></controls><datasets>\
+         <dataset name='d' frequency='1440' initial-instance='{start}' timezone='UTC'>\
+         <uri-template>${{input}}</uri-template></dataset></datasets><input-events>\
+         <data-in name='d' dataset='d'><instance>${{coord:current(0)}}</instance></data-in></input-events>"
+    );
+    let fed = server.write("fed", &workflow(&[&stamp(&server.folder.join("fed").to_string_lossy())]))?;
+    server.write("waiting", &coordinator("waiting", &calendar, &head, &fed, ""))
+}
+
+/// Waits until all coordinators run, and the leader has lately looked for the input of each of `slots`.
+async fn await_probes(server: &Server, count: u64, slots: &[String]) -> Result<()> {
+    eventually("the coordinators to wait for their data", PATIENCE, async || {
+        if server.count(JobKind::Coordinator, |status| status == JobStatus::Running).await? != count {
+            return Ok(None);
+        }
+        for slot in slots {
+            let probed = server.client.input_check(slot).await.ok().and_then(|check| check.last_time);
+            let Some(probed) = probed else { return Ok(None) };
+            let (age, status) = (clock()? - probed as f64 / 1000.0, server.client.slot(slot).await?.status());
+            ensure!(status == SlotStatus::Waiting, "{slot} is {status}");
+            ensure!(age < MAX_PROBE_AGE_SECONDS, "the input of {slot} was last looked for {age:.0} s ago");
+        }
+        Ok(Some(()))
+    })
+    .await
+}
