@@ -35,6 +35,7 @@ mod workflow;
 
 pub use facts::{About, Answer, Ask, AskId, Fact, FaultKind, FileFault, FileStatus, Question};
 pub use hold::restore;
+pub use jobs::stored_kind;
 pub use machine::Engine;
 pub use messages::{Decision, Effect, Input, Rejection, RejectionKind, Reply, Request, SessionId, Ticket};
 pub use records::{Entries, Order, Range, Snapshot, StorageFault};

@@ -42,6 +42,7 @@ use self::trouble::Trouble;
 use self::visit::Visit;
 use crate::access::Guard;
 use crate::connections::Peer;
+use crate::graph::Drawings;
 
 /// Even if a user's text became markup, it could then run nothing and send nothing anywhere.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -53,6 +54,7 @@ type Shown<T = Page> = Result<T, Trouble>;
 struct Server {
     jobs: Guard,
     settings: Arc<Settings>,
+    drawings: Arc<Drawings>,
 }
 
 pub fn router(jobs: Guard, settings: Arc<Settings>) -> Router {
@@ -60,7 +62,7 @@ pub fn router(jobs: Guard, settings: Arc<Settings>) -> Router {
         .route("/", any(answer))
         .route("/oozie", any(answer))
         .route("/oozie/", any(answer))
-        .with_state(Server { jobs, settings })
+        .with_state(Server { jobs, settings, drawings: Arc::default() })
 }
 
 async fn answer(State(server): State<Server>, Extension(peer): Extension<Peer>, request: Request) -> Response {

@@ -1,5 +1,6 @@
 """Small applications whose course a test decides."""
 
+from itertools import pairwise
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
@@ -26,6 +27,18 @@ def workflow(folder: Path, script: str, name: str = "load-orders") -> dict[str, 
         </workflow-app>"""
     )
     return {"oozie.wf.application.path": f"file://{folder}"}
+
+
+def long_workflow(folder: Path, script: str, steps: int) -> dict[str, str]:
+    """Before its action `load` come `step-1`, `step-2` and so on, which do nothing."""
+    properties, file = workflow(folder, script), folder / "workflow.xml"
+    names = [*(f"step-{number}" for number in range(1, steps + 1)), "load"]
+    nodes = "".join(
+        f'<decision name="{name}"><switch><case to="{to}">true</case><default to="{to}"/></switch></decision>'
+        for name, to in pairwise(names)
+    )
+    file.write_text(file.read_text().replace('<start to="load"/>', f'<start to="step-1"/>{nodes}'))
+    return properties
 
 
 def coordinator(folder: Path, script: str, days: int, waits: bool = False) -> dict[str, str]:

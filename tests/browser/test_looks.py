@@ -27,6 +27,8 @@ def flaws(page: Page) -> list[str]:
     found += [f"narrow: {it}" for it in page.evaluate(RUN_AXE, {"runOnly": ["scrollable-region-focusable"]})]
     if (width := page.evaluate("document.documentElement.scrollWidth")) > NARROW["width"]:
         found.append(f"narrow: the page is {width} px wide")
+    if page.get_by_role("navigation", name="Views").evaluate("menu => menu.scrollWidth > menu.clientWidth"):
+        found.append("narrow: the menu is cut off")
     page.emulate_media(color_scheme="light")
     page.set_viewport_size(WIDE)
     return found

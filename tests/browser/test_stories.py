@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import Locator, Page, expect
 
-from applications import GATED, coordinator, workflow
+from applications import GATED, coordinator, long_workflow, workflow
 from servers import Server
 from steps import button, expect_status, follow, link, log, without_reload
 
@@ -57,7 +57,7 @@ def test_a_waiting_slot_names_its_path_and_starts_once_that_exists(page: Page, s
     page.goto("/")
     follow(link(page, "daily-orders, slot 1").first)
     missing = page.locator("#missing")
-    expect(missing).to_contain_text(f"{tmp_path}/in/01")
+    expect(missing).to_contain_text(f"It waits for{tmp_path}/in/01")
     expect(missing).to_contain_text(re.compile(r"Last checked .* ago, at \d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC"))
     with without_reload(page):
         (tmp_path / "in/01").mkdir(parents=True)
@@ -108,6 +108,26 @@ def test_a_slot_is_found_and_rerun_by_keyboard_alone(page: Page, server: Server,
         tab_to(page, target)
         enter(page)
     expect_status(page, "SUCCEEDED")
+
+
+def test_a_large_graph_is_live_and_has_its_keys_though_only_a_part_is_drawn(
+    page: Page, server: Server, tmp_path: Path
+) -> None:
+    page.goto(f"?job={server.start(long_workflow(tmp_path, GATED, steps=100))}&node=load")
+    load, far, next_tile = (page.locator(f".graph a[href$='={it}#node']") for it in ("load", "step-23", "step-24"))
+    expect(load).to_be_in_viewport()
+    assert not far.evaluate("node => node.checkVisibility({ contentVisibilityAuto: true })")
+    far.focus()
+    page.keyboard.press("Tab")
+    expect(next_tile).to_be_in_viewport()
+    with without_reload(page):
+        for gate in ("next", "last"):
+            (tmp_path / gate).touch()
+        expect(load).to_contain_text("shell · ok")
+    expect(next_tile).to_be_focused()
+    enter(page)
+    follow(link(page.locator(".graph"), "step-25 decision · ok"))
+    expect(page.get_by_role("heading", name="step-25")).to_be_visible()
 
 
 def test_times_switch_between_utc_and_the_browsers_zone(page: Page, server: Server, tmp_path: Path) -> None:

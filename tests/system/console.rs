@@ -147,6 +147,21 @@ fn a_rerun_goes_on_from_the_failed_node_and_a_second_press_does_nothing() {
 }
 
 #[test]
+fn the_graph_follows_a_rerun_to_a_changed_definition() {
+    let scratch = Scratch::with_script("true");
+    let dev = Dev::start(&scratch);
+    let id = dev.api.ended(&dev.api.start(&scratch, "app")).id().to_owned();
+    let has_b = || get(&dev.api, &format!("job={id}")).text.contains("node=b#");
+    assert!(!has_b());
+    scratch.script("app/b.sh", "true");
+    scratch.write("app/workflow.xml", chain(&[&script("b.sh"), &script("b.sh")]));
+    let order = format!("job={id}&ask=rerun");
+    let form = format!("nodes=all&request_id={}", get(&dev.api, &order).field("request_id"));
+    assert_eq!(post(&dev.api, &order, &form).status, 303);
+    assert!(has_b());
+}
+
+#[test]
 fn a_pasted_file_is_checked_and_then_submitted_and_never_repeated() {
     let scratch = Scratch::with_script("true");
     let dev = Dev::start(&scratch);

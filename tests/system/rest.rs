@@ -1,19 +1,12 @@
 //! The HTTP routes on a cluster: what all masters must agree on, and what one says when it is left alone.
 
-use std::time::Duration;
-
+use crate::harness::pages::send;
 use crate::harness::{Api, Cluster, Dev, Scratch, assert_contains, wait_until};
 
 /// `request` is a method and a path from the root. Gives the status and the body, with a space between.
 fn ask(api: &Api, request: &str, body: &str) -> String {
-    let (method, path) = request.split_once(' ').unwrap();
-    let client = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).timeout(Duration::from_secs(60));
-    let request = client.build().unwrap().request(method.parse().unwrap(), format!("http://{}{path}", api.address));
-    let request = request.header("Content-Type", "application/xml").body(body.to_owned());
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-        let reply = request.send().await.unwrap();
-        format!("{} {}", reply.status().as_u16(), reply.text().await.unwrap())
-    })
+    let page = send(api, request, &[("Content-Type", "application/xml")], body);
+    format!("{} {}", page.status, page.text)
 }
 
 fn metric(api: &Api, name: &str) -> f64 {

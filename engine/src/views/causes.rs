@@ -44,48 +44,65 @@ impl Cause {
 impl Reading<'_> {
     /// `None` unless the workflow is KILLED or FAILED.
     pub fn cause(&self, workflow: &str) -> Result<Option<Cause>, StorageFault> {
-        let (mut next, mut found) = (JOBS.get(self.records, workflow)?, None);
-        while let Some(job) = next.take().filter(|job| matches!(job.status(), JobStatus::Killed | JobStatus::Failed)) {
-            let mut cause = Cause { workflow_id: job.id.clone(), ..Cause::default() };
-            match self.culprit(&job)? {
-                Some(node) => {
-                    cause.message = Cause::message_of(&node);
-                    if node.r#type == "sub-workflow" {
-                        next = JOBS.get(self.records, &node.external_id)?.filter(|child| child.sequence > job.sequence);
-                    }
-                    (cause.node, cause.stderr_tail) = (node.name, node.stderr_tail);
-                }
-                None => {
-                    let mut events = self.last_events(&job.id, u64::MAX, LAST_EVENTS_READ)?.into_iter();
-                    let ending = events.find(|event| matches!(event.what, Some(What::Job(_))));
-                    cause.message = ending.map(|event| event.message).unwrap_or_default();
-                }
-            }
-            self.hide_secrets(&job.id, [&mut cause.message, &mut cause.stderr_tail].into_iter())?;
-            found = Some(cause);
+        let Some(job) = JOBS.get(self.records, workflow)?.filter(has_cause) else { return Ok(None) };
+        self.cause_among(&job, &NODES.all(self.records, workflow)?)
+    }
+
+    /// The same, for a caller that has read the workflow and its nodes.
+    pub(super) fn cause_among(&self, job: &record::Job, nodes: &[record::Node]) -> Result<Option<Cause>, StorageFault> {
+        if !has_cause(job) {
+            return Ok(None);
         }
-        Ok(found)
+        let (mut cause, mut blamed) = self.own_cause(job, nodes)?;
+        while let Some(child) = blamed {
+            (cause, blamed) = self.own_cause(&child, &NODES.all(self.records, &child.id)?)?;
+        }
+        self.hide_secrets(&cause.workflow_id, [&mut cause.message, &mut cause.stderr_tail].into_iter())?;
+        Ok(Some(cause))
+    }
+
+    /// With its secrets, and with the sub-workflow that knows more.
+    fn own_cause(
+        &self,
+        job: &record::Job,
+        nodes: &[record::Node],
+    ) -> Result<(Cause, Option<record::Job>), StorageFault> {
+        let workflow_id = job.id.clone();
+        let Some(node) = culprit(job, nodes) else {
+            let mut events = self.last_events(&job.id, u64::MAX, LAST_EVENTS_READ)?.into_iter();
+            let ending = events.find(|event| matches!(event.what, Some(What::Job(_))));
+            let message = ending.map(|event| event.message).unwrap_or_default();
+            return Ok((Cause { workflow_id, message, ..Cause::default() }, None));
+        };
+        let child = if node.r#type == "sub-workflow" { JOBS.get(self.records, &node.external_id)? } else { None };
+        let (message, stderr_tail) = (Cause::message_of(node), node.stderr_tail.clone());
+        let cause = Cause { workflow_id, node: node.name.clone(), message, stderr_tail };
+        Ok((cause, child.filter(|child| child.sequence > job.sequence && has_cause(child))))
     }
 
     /// Whether an operator or its parent killed it, and nothing went wrong within it.
     pub(super) fn was_stopped(&self, workflow: &record::Job) -> Result<bool, StorageFault> {
-        Ok(workflow.status() == JobStatus::Killed && self.culprit(workflow)?.is_none())
+        Ok(workflow.status() == JobStatus::Killed
+            && culprit(workflow, &NODES.all(self.records, &workflow.id)?).is_none())
     }
+}
 
-    fn culprit(&self, job: &record::Job) -> Result<Option<record::Node>, StorageFault> {
-        let nodes = NODES.all(self.records, &job.id)?;
-        if job.status() == JobStatus::Killed && nodes.iter().all(|node| node.r#type != KILL) {
-            return Ok(None);
-        }
-        // The mail that reports a failure often fails too, and is then the last to do so.
-        let blame = |node: &record::Node| match (node.status(), node.r#type.as_str()) {
-            (_, KILL) => Some(0),
-            (NodeStatus::Error | NodeStatus::Failed, "email") => Some(1),
-            (NodeStatus::Error | NodeStatus::Failed, _) => Some(2),
-            _ => None,
-        };
-        Ok(nodes.into_iter().filter(|node| blame(node).is_some()).max_by_key(|node| (blame(node), node.order)))
+fn has_cause(job: &record::Job) -> bool {
+    matches!(job.status(), JobStatus::Killed | JobStatus::Failed)
+}
+
+fn culprit<'a>(job: &record::Job, nodes: &'a [record::Node]) -> Option<&'a record::Node> {
+    if job.status() == JobStatus::Killed && nodes.iter().all(|node| node.r#type != KILL) {
+        return None;
     }
+    // The mail that reports a failure often fails too, and is then the last to do so.
+    let blame = |node: &record::Node| match (node.status(), node.r#type.as_str()) {
+        (_, KILL) => Some(0),
+        (NodeStatus::Error | NodeStatus::Failed, "email") => Some(1),
+        (NodeStatus::Error | NodeStatus::Failed, _) => Some(2),
+        _ => None,
+    };
+    nodes.iter().filter(|node| blame(node).is_some()).max_by_key(|node| (blame(node), node.order))
 }
 
 #[cfg(test)]

@@ -43,7 +43,7 @@ pub struct Grid {
 
 #[derive(Debug)]
 pub struct Column {
-    /// Its reason also says why it failed.
+    /// Its reason also says why it failed. It has no error message, inputs or outputs.
     pub slot: api::Slot,
     pub duration_ms: Option<i64>,
     /// By the action's name.
@@ -91,28 +91,26 @@ impl Reading<'_> {
         let waiting = Stage::Waiting.slots(self.records, id, Order::Ascending)?.next();
         grid.first_waiting = waiting.transpose()?.map(|slot| slot.number);
         (grid.rows, grid.rows_left_out) = rows(&grid.columns);
-        let texts = grid.columns.iter_mut().flat_map(|it| [&mut it.slot.reason, &mut it.slot.error_message]);
-        self.hide_secrets(id, texts)?;
+        self.hide_secrets(id, grid.columns.iter_mut().map(|column| &mut column.slot.reason))?;
         Ok(grid)
     }
 
     fn column(&self, id: &str, state: &record::Coordinator, slot: &record::Slot) -> Result<Column, StorageFault> {
-        let mut shown = api::Slot { missing: Vec::new(), outputs: Vec::new(), ..self.slot(id, state, slot)? };
+        let (missing, outputs, error_message) = Default::default();
+        let mut shown = api::Slot { missing, outputs, error_message, ..self.slot(id, state, slot)? };
+        let workflow = JOBS.get(self.records, &slot.workflow_id)?;
+        let nodes = workflow.as_ref().map_or(Ok(Vec::new()), |workflow| NODES.all(self.records, &workflow.id))?;
         if slot.status().is_failure() {
-            shown.reason =
-                self.cause(&slot.workflow_id)?.map_or_else(|| slot.error_message.clone(), |cause| cause.sentence());
+            let cause = workflow.as_ref().map_or(Ok(None), |workflow| self.cause_among(workflow, &nodes))?;
+            shown.reason = cause.map_or_else(|| slot.error_message.clone(), |cause| cause.sentence());
         }
-        let mut column = Column { slot: shown, duration_ms: None, cells: HashMap::new() };
-        let Some(workflow) = JOBS.get(self.records, &slot.workflow_id)? else { return Ok(column) };
-        column.duration_ms = self.duration_of(&workflow);
-        for node in NODES.all(self.records, &workflow.id)? {
-            if !node.r#type.starts_with(':') && node.r#type != "switch" {
-                let duration_ms = node.start_time.map(|start| node.end_time.unwrap_or(self.now.millis()) - start);
-                let cell = Cell { status: node.status(), attempts: node.tries.len(), duration_ms, order: node.order };
-                column.cells.insert(node.name, cell);
-            }
-        }
-        Ok(column)
+        let cell = |node: record::Node| {
+            let duration_ms = node.start_time.map(|start| node.end_time.unwrap_or(self.now.millis()) - start);
+            let cell = Cell { status: node.status(), attempts: node.tries.len(), duration_ms, order: node.order };
+            (node.name, cell)
+        };
+        let cells = nodes.into_iter().filter(|node| is_action(&node.r#type)).map(cell).collect();
+        Ok(Column { slot: shown, duration_ms: workflow.and_then(|workflow| self.duration_of(&workflow)), cells })
     }
 
     fn coming(&self, job: &record::Job, state: &record::Coordinator) -> Result<Vec<(u64, i64)>, StorageFault> {
@@ -132,6 +130,11 @@ impl Reading<'_> {
         }
         Ok(coming)
     }
+}
+
+/// Whether a node of this type does work, unlike `:FORK:`, `switch` and the others that only steer.
+pub fn is_action(node_type: &str) -> bool {
+    !node_type.starts_with(':') && node_type != "switch"
 }
 
 /// With how many are left out.

@@ -41,7 +41,7 @@ pub use self::causes::Cause;
 pub(crate) use self::coordinator::slot_without_reason;
 pub use self::deadlines::{SlaBoard, Verdict};
 pub use self::family::Relative;
-pub use self::grid::{Cell, Column, Grid, Until};
+pub use self::grid::{Cell, Column, Grid, Until, is_action};
 pub use self::lineage::{DatasetUse, Producer, Want, Wants};
 pub use self::log::LogReader;
 pub use self::previews::{Preview, SlotOrder};

@@ -62,15 +62,16 @@ impl Clock {
         html! {
             @for piece in text.split_inclusive([' ', '\n', ',', ';']) {
                 @let word = piece.trim_end_matches([' ', '\n', ',', ';']);
-                @let read = |pattern|
-                    DateTime::parse_from_str(&word.replace('Z', "+0000"), pattern).map(|it| it.timestamp_millis());
-                @match (read("%Y-%m-%dT%H:%M%z"), read("%Y-%m-%dT%H:%M:%S%z")) {
-                    (Ok(time), _) => { (self.minute(time)) (&piece[word.len()..]) }
-                    (_, Ok(time)) => { (self.second(time)) (&piece[word.len()..]) }
-                    _ => (piece),
-                }
+                @match self.time_in(word) { Some(time) => { (time) (&piece[word.len()..]) } None => (piece) }
             }
         }
+    }
+
+    fn time_in(&self, word: &str) -> Option<Markup> {
+        let word = word.starts_with(|it: char| it.is_ascii_digit()).then(|| word.replace('Z', "+0000"))?;
+        let read = |pattern| DateTime::parse_from_str(&word, pattern).ok().map(|time| time.timestamp_millis());
+        let minute = read("%Y-%m-%dT%H:%M%z").map(|time| self.minute(time));
+        minute.or_else(|| read("%Y-%m-%dT%H:%M:%S%z").map(|time| self.second(time)))
     }
 
     /// Reads `2024-01-31 12:00`, or a day, which stands for its last minute.

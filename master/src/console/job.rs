@@ -11,7 +11,7 @@ use super::marks::{self, Look};
 use super::trouble::Trouble;
 use super::{Shown, Visit, orders};
 
-const PAGE_EVENTS: usize = 200;
+const PAGE_EVENTS: usize = 100;
 const SHARED_TABS: [(&str, &str); 3] = [("definition", "Definition"), ("properties", "Properties"), ("log", "Job log")];
 
 /// `id` may name a slot. A coordinator comes without any other slots.

@@ -3,7 +3,7 @@
 use howdah_common::id::{JobId, JobKind};
 use howdah_engine::views::{Run, Status};
 use howdah_proto::api::{self, job::Detail};
-use howdah_proto::model::{self, JobStatus};
+use howdah_proto::model::JobStatus;
 use maud::{Markup, html};
 
 use super::clock::{Clock, span};
@@ -91,13 +91,8 @@ async fn read(visit: &Visit, kind: JobKind, skip: u32, limit: u32) -> Shown<(api
             value => terms.extend(value.map(|value| format!("{name}={value}"))),
         }
     }
-    let kind = match kind {
-        JobKind::Workflow => model::JobKind::Workflow,
-        JobKind::Coordinator => model::JobKind::Coordinator,
-        JobKind::Bundle => model::JobKind::Bundle,
-    };
-    let request =
-        api::ListJobsRequest { kind: kind.into(), filter: terms.join(";"), skip, limit, ..Default::default() };
+    let (kind, filter) = (howdah_engine::stored_kind(kind).into(), terms.join(";"));
+    let request = api::ListJobsRequest { kind, filter, skip, limit, ..Default::default() };
     let view = move |records: howdah_engine::views::Reading| {
         let list = records.list(&request)?;
         let runs = records.recent_runs(&list.jobs)?;

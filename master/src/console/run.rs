@@ -2,7 +2,7 @@
 
 use howdah_common::workflow::Definition;
 use howdah_engine::Rejection;
-use howdah_engine::views::{Cause, Reading, Relative, Status, Verdict};
+use howdah_engine::views::{Cause, Reading, Relative, Status, Verdict, ViewError, is_action};
 use howdah_proto::api::{self, job::Detail};
 use howdah_proto::model::NodeStatus;
 use maud::{Markup, html};
@@ -11,7 +11,7 @@ use super::clock::{Clock, span};
 use super::frame::{Pace, Page};
 use super::link::Link;
 use super::{Shown, Visit, job, marks, node, timeline};
-use crate::graph;
+use crate::graph::Progress;
 
 const CAUSE_LINES: usize = 10;
 
@@ -86,7 +86,7 @@ impl Run {
                     }
                     None => Markup::default(),
                 };
-                html! { div.run { (self.graph(visit, name).await?) (panel) } }
+                html! { (self.graph(visit, name).await?) (panel) }
             }
         };
         let body = html! {
@@ -100,7 +100,7 @@ impl Run {
 
     /// The one to show unless another is chosen: what failed, or what runs, or what ran last.
     fn node_of_note(&self) -> Option<&str> {
-        let actions = || self.state().1.iter().filter(|node| node::is_action(node));
+        let actions = || self.state().1.iter().filter(|node| is_action(&node.r#type));
         let blamed = self.cause.as_ref().filter(|cause| cause.workflow_id == self.job.id && !cause.node.is_empty());
         let has_failed = |node: &&api::Node| matches!(node.status(), NodeStatus::Error | NodeStatus::Failed);
         let other = || {
@@ -134,11 +134,15 @@ impl Run {
         let (id, selected) = (self.job.id.clone(), selected.map(str::to_owned));
         let (here, show_kill) = (visit.link().keeping(&["job", "errors"]), visit.param("errors").is_some());
         let switch = visit.link().with("errors", if show_kill { "" } else { "all" });
+        let (drawings, (run, nodes)) = (visit.drawings.clone(), self.state());
+        let progress = Progress::of(nodes);
         let draw = move |records: Reading| {
-            let (xml, reached) = records.graph(&id)?;
-            let definition = Definition::parse_stored(&id, &xml).map_err(Rejection::from)?;
-            let link = |name: &str| here.node(name).to_string();
-            Ok(graph::markup(&definition, &reached, show_kill, selected.as_deref(), &link))
+            let parse = || -> Result<_, ViewError> {
+                Ok(Definition::parse_stored(&id, &records.graph(&id)?.0).map_err(Rejection::from)?)
+            };
+            let (outline, link) = (drawings.outline(&id, run, parse)?, |name: &str| here.node(name).to_string());
+            let outline = Result::as_ref(&outline).map_err(Clone::clone);
+            Ok(outline.and_then(|outline| drawings.markup(outline, &progress, show_kill, selected.as_deref(), &link)))
         };
         Ok(match visit.look(Some(&self.job.id), draw).await? {
             Ok(drawing) => html! {

@@ -114,7 +114,11 @@ async fn missing(visit: &Visit, coordinator: &str, slot: &api::Slot) -> Shown<Ma
     let verb = if slot.status() == SlotStatus::Waiting { " waits for" } else { " gave up waiting for" };
     Ok(html! {
         section #missing .card {
-            h2 { a href=(Link::job(&slot.id)) { "Slot " (number) } (verb) }
+            h2 {
+                @if visit.param("job") == Some(&slot.id) { "It" }
+                @else { a href=(Link::job(&slot.id)) { "Slot " (number) } }
+                (verb)
+            }
             ul.wants {
                 @for want in &first {
                     li {

@@ -13,6 +13,7 @@ use super::trouble::Trouble;
 use super::{Server, Shown};
 use crate::access::{Caller, Guard, cookie};
 use crate::connections::Peer;
+use crate::graph::Drawings;
 use crate::rest::{Identity, Params};
 
 /// The script sets it to the name of the browser's zone.
@@ -21,6 +22,7 @@ const ZONE_COOKIE: &str = "howdah.zone";
 pub struct Visit {
     pub jobs: Guard,
     pub settings: Arc<Settings>,
+    pub drawings: Arc<Drawings>,
     pub identity: Identity,
     /// Empty for an anonymous caller.
     pub user: String,
@@ -36,6 +38,7 @@ impl Visit {
             identity: Identity::of(caller.as_ref(), &params, request.headers()),
             jobs: server.jobs.for_caller(caller),
             settings: server.settings,
+            drawings: server.drawings,
             user: String::new(),
             clock: Clock::new(cookie::named(request.headers(), ZONE_COOKIE)),
             params,

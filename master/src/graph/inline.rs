@@ -1,12 +1,19 @@
 //! The console's graph: SVG within a page, whose nodes are links and whose colours come from the stylesheet.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use howdah_common::diagnostic::Diagnostic;
 use howdah_common::workflow::{Definition, START};
-use howdah_proto::api;
 use howdah_proto::model::NodeStatus;
 use maud::{Markup, html};
 
 use super::layout::{BASELINE_PIXELS, BOX_HEIGHT_PIXELS, Frame, Layout};
+use super::outline::{Outline, Progress};
+use super::placement::Placements;
+use super::recent::Recent;
+use super::route::Route;
+use super::tiles::{self, Tile};
 use super::{Direction, Graph, Vertex, too_large};
 
 const MAX_INLINE_NODES: usize = 1_000;
@@ -17,19 +24,75 @@ const DETAIL_FONT_PIXELS: f64 = 11.0;
 const PADDING_PIXELS: i32 = 10;
 /// Of a name with no line below it, from the top of its box.
 const LONE_BASELINE_PIXELS: i32 = 24;
+/// The edges that start within a square of this side are one path.
+const PATCH_PIXELS: i32 = 1024;
 
-/// An error that leads to a kill node, or to where other errors lead, is drawn only if taken or with `show_kill`.
-pub fn markup(
-    definition: &Definition,
-    reached: &[api::Node],
-    show_kill: bool,
-    selected: Option<&str>,
-    link: &dyn Fn(&str) -> String,
-) -> Result<Markup, Diagnostic> {
-    let mut graph = Graph::of(definition, reached, show_kill);
-    if graph.vertices.len() > MAX_INLINE_NODES {
-        return Err(too_large(&format!("it has over {MAX_INLINE_NODES} nodes")));
+/// Draws graphs, and remembers the slow parts of the last few: an open page asks for its graph every second.
+#[derive(Default)]
+pub struct Drawings {
+    outlines: Recent<(String, u32), Result<Outline, Diagnostic>>,
+    placements: Placements,
+}
+
+impl Drawings {
+    /// Only a rerun can give a job another definition, so `parse` is called once for each `run`.
+    pub fn outline<E>(
+        &self,
+        job: &str,
+        run: u32,
+        parse: impl FnOnce() -> Result<Definition, E>,
+    ) -> Result<Arc<Result<Outline, Diagnostic>>, E> {
+        let key = (job.to_owned(), run);
+        if let Some(known) = self.outlines.get(&key) {
+            return Ok(known);
+        }
+        let definition = parse()?;
+        let outline = if definition.nodes().len() > MAX_INLINE_NODES {
+            Err(too_large(&format!("it has over {MAX_INLINE_NODES} nodes")))
+        } else {
+            Ok(Outline::of(&definition))
+        };
+        Ok(self.outlines.keep(key, outline))
     }
+
+    /// An error that leads to a kill node, or to where other errors lead, is drawn only if taken or with `show_kill`.
+    pub fn markup(
+        &self,
+        outline: &Outline,
+        progress: &Progress,
+        show_kill: bool,
+        selected: Option<&str>,
+        link: &dyn Fn(&str) -> String,
+    ) -> Result<Markup, Diagnostic> {
+        let mut graph = Graph::of(outline, progress, show_kill);
+        let is_handler = hide_shared_errors(&mut graph, show_kill);
+        let labels: Vec<Label> = graph.vertices.iter().zip(is_handler).map(Label::of).collect();
+        let widths: Vec<i32> = labels.iter().map(Label::width).collect();
+        let layout = Layout::of(&graph, &widths, Direction::Right, &self.placements)?;
+        let tile = |Tile { x, y, vertices }: &Tile| {
+            html! {
+                svg width=(x.len()) height=(y.len()) viewBox={ (x.start) " " (y.start) " " (x.len()) " " (y.len()) } {
+                    @for &vertex in vertices {
+                        @let name = graph.vertices[vertex].name;
+                        (labels[vertex].draw(layout.boxes[vertex], selected == Some(name), &link(name)))
+                    }
+                }
+            }
+        };
+        let columns = tiles::columns(&layout);
+        Ok(html! {
+            div.graph role="group" aria-label="The workflow's graph" {
+                svg width=(layout.width) height=(layout.height) aria-hidden="true" { (edges(&layout.routes)) }
+                div.boxes.many[columns.len() > 1] {
+                    @for column in &columns { div { @for part in column { (tile(part)) } } }
+                }
+            }
+        })
+    }
+}
+
+/// Returns, for each vertex, whether only hidden errors lead to it.
+fn hide_shared_errors(graph: &mut Graph, show_kill: bool) -> Vec<bool> {
     let mut errors_to = vec![0_usize; graph.vertices.len()];
     graph.edges.iter().filter(|edge| edge.is_error).for_each(|edge| errors_to[edge.to] += 1);
     for edge in graph.edges.iter_mut().filter(|edge| edge.is_error) {
@@ -37,27 +100,26 @@ pub fn markup(
     }
     let mut is_handler: Vec<bool> = errors_to.iter().map(|errors| *errors > 0).collect();
     graph.edges.iter().filter(|edge| edge.is_shown).for_each(|edge| is_handler[edge.to] = false);
+    is_handler
+}
 
-    let labels: Vec<Label> = graph.vertices.iter().zip(is_handler).map(Label::of).collect();
-    let layout = Layout::of(&graph, &labels.iter().map(Label::width).collect::<Vec<_>>(), Direction::Right)?;
-    let Layout { width, height, .. } = layout;
-    // In the order of the picture, which is then the order of the Tab key.
-    let mut nodes: Vec<_> = labels.iter().zip(&layout.boxes).collect();
-    nodes.sort_by_key(|(_, frame)| (frame.centre(), frame.top));
-    Ok(html! {
-        svg.graph width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } text-anchor="middle"
-            role="group" aria-label="The workflow's graph" {
-            @for route in &layout.routes {
-                path.edge.error[route.edge.is_error].taken[route.edge.is_taken] d=(route.path()) fill="none" {}
-                @if let Some(arrow) = route.arrow_path() {
-                    path.arrow.error[route.edge.is_error].taken[route.edge.is_taken] d=(arrow) {}
-                }
-            }
-            @for (label, frame) in nodes {
-                (label.draw(*frame, selected == Some(label.vertex.name), &link(label.vertex.name)))
-            }
+/// A browser styles and lays out each element, so neighbours that look alike share one. With one for all of them, it
+/// would go through the whole graph to paint any part.
+fn edges(routes: &[Route]) -> Markup {
+    // Those that were taken sort last, so that no other is drawn over them.
+    let mut patches = BTreeMap::<_, (String, String)>::new();
+    for route in routes {
+        let patch = route.points.first().map(|(across, along)| (along / PATCH_PIXELS, across / PATCH_PIXELS));
+        let (lines, arrows) = patches.entry((route.edge.is_taken, route.edge.is_error, patch)).or_default();
+        lines.push_str(&route.path());
+        arrows.extend(route.arrow_path());
+    }
+    html! {
+        @for ((is_taken, is_error, _), (lines, arrows)) in patches {
+            path.edge.error[is_error].taken[is_taken] d=(lines) {}
+            @if !arrows.is_empty() { path.arrow.error[is_error].taken[is_taken] d=(arrows) {} }
         }
-    })
+    }
 }
 
 /// What a node's box says.

@@ -3,22 +3,27 @@
 mod inline;
 mod layout;
 mod links;
+mod outline;
+mod placement;
 mod raster;
+mod recent;
 mod route;
 #[cfg(test)]
 mod tests;
 mod text;
-
-use std::collections::HashMap;
+mod tiles;
 
 use howdah_common::code::Code;
 use howdah_common::diagnostic::Diagnostic;
-use howdah_common::workflow::{Definition, NodeKind, START};
+use howdah_common::workflow::{Definition, START};
 use howdah_proto::api::{self, get_graph_request::Format};
 use howdah_proto::model::NodeStatus;
 
-pub use self::inline::markup;
+pub use self::inline::Drawings;
 use self::layout::Layout;
+use self::outline::Outline;
+pub use self::outline::Progress;
+use self::placement::Placements;
 
 const MAX_PICTURE_NODES: usize = 500;
 /// Of the API's pictures, whose font has one width.
@@ -47,7 +52,6 @@ struct Graph<'a> {
 
 struct Vertex<'a> {
     name: &'a str,
-    /// An action's type, or `fork`, `decision` and so on.
     kind: &'a str,
     is_action: bool,
     /// Unset if the job has not reached it.
@@ -70,7 +74,8 @@ pub fn draw(
     format: Format,
     show_kill: bool,
 ) -> Result<api::Graph, Diagnostic> {
-    let graph = Graph::of(definition, reached, show_kill);
+    let outline = Outline::of(definition);
+    let graph = Graph::of(&outline, &Progress::of(reached), show_kill);
     if format != Format::Dot && graph.vertices.len() > MAX_PICTURE_NODES {
         return Err(too_large(&format!("it has over {MAX_PICTURE_NODES} nodes")));
     }
@@ -88,30 +93,15 @@ fn too_large(cause: &str) -> Diagnostic {
 }
 
 impl<'a> Graph<'a> {
-    fn of(definition: &'a Definition, reached: &[api::Node], show_kill: bool) -> Self {
-        let nodes = definition.nodes();
-        let places: HashMap<&str, usize> = nodes.iter().map(|node| node.name.as_str()).zip(0..).collect();
-        let reached: HashMap<_, _> = reached.iter().map(|node| (node.name.as_str(), node)).collect();
+    fn of(Outline { steps }: &'a Outline, progress: &Progress, show_kill: bool) -> Self {
         let mut graph = Self { vertices: Vec::new(), edges: Vec::new() };
-        for (from, node) in nodes.iter().enumerate() {
-            let kind = match node.kind {
-                NodeKind::Start { .. } => "start",
-                NodeKind::End => "end",
-                NodeKind::Kill { .. } => "kill",
-                NodeKind::Fork { .. } => "fork",
-                NodeKind::Join { .. } => "join",
-                NodeKind::Decision { .. } => "decision",
-                NodeKind::Action(_) => node.type_name(),
-            };
-            let (name, is_action) = (node.name.as_str(), node.action().is_some());
-            let run = reached.get(name);
-            graph.vertices.push(Vertex { name, kind, is_action, status: run.map(|run| run.status()) });
-            let targets = node.targets();
-            for (index, target) in targets.iter().enumerate() {
-                let Some(&to) = places.get(target).filter(|_| !targets[..index].contains(target)) else { continue };
-                let is_error = is_action && index > 0;
-                let is_shown = show_kill || !is_error || !matches!(nodes[to].kind, NodeKind::Kill { .. });
-                let is_taken = run.is_some_and(|run| [*target, "*"].contains(&run.transition.as_str()));
+        for (from, step) in steps.iter().enumerate() {
+            let run = progress.0.get(&step.name);
+            let status = run.map(|(status, _)| *status);
+            graph.vertices.push(Vertex { name: &step.name, kind: &step.kind, is_action: step.is_action, status });
+            for &(to, is_error) in &step.targets {
+                let is_shown = show_kill || !is_error || !steps[to].is_kill();
+                let is_taken = run.is_some_and(|(_, transition)| *transition == steps[to].name || transition == "*");
                 graph.edges.push(Edge { from, to, is_error, is_taken, is_shown });
             }
         }
@@ -123,7 +113,8 @@ impl<'a> Graph<'a> {
             let characters = vertex.lines().iter().map(|line| line.chars().count()).max().unwrap_or(0);
             (characters as i32 + 4) * CHARACTER_WIDTH_PIXELS
         };
-        Layout::of(self, &self.vertices.iter().map(width).collect::<Vec<_>>(), Direction::Down)
+        let widths: Vec<i32> = self.vertices.iter().map(width).collect();
+        Layout::of(self, &widths, Direction::Down, &Placements::default())
     }
 }
 

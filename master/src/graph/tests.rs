@@ -31,7 +31,7 @@ fn chain(length: usize) -> Definition {
 #[test]
 fn only_errors_that_lead_to_a_kill_node_wait_for_show_kill() {
     let edges = |show_kill| {
-        let dot = text::dot(&Graph::of(&forked(), &[], show_kill)).replace('"', "");
+        let dot = text::dot(&Graph::of(&Outline::of(&forked()), &Progress::default(), show_kill)).replace('"', "");
         let edge = |line: &str| Some(line.trim().split_once(" [")?.0.to_owned()).filter(|it| it.contains("->"));
         dot.lines().filter_map(edge).collect::<Vec<_>>()
     };
@@ -75,9 +75,13 @@ fn step(number: usize, count: usize) -> String {
 
 /// Checks that boxes stay in the picture and apart, and that no line runs through one.
 fn checked_layout(definition: &Definition, show_kill: bool, direction: Direction) -> Layout {
-    let graph = Graph::of(definition, &[], show_kill);
+    let outline = Outline::of(definition);
+    let graph = Graph::of(&outline, &Progress::default(), show_kill);
     let widths: Vec<i32> = (0..graph.vertices.len() as i32).map(|index| 60 + index % 5 * 22).collect();
-    let layout = Layout::of(&graph, &widths, direction).unwrap();
+    let layout = Layout::of(&graph, &widths, direction, &Placements::default()).unwrap();
+    if direction == Direction::Right {
+        check_tiles(&layout);
+    }
     let height = layout::BOX_HEIGHT_PIXELS;
     let points: Vec<Point> = layout.routes.iter().flat_map(|route| route.pieces()).step_by(3).collect();
     for (index, one) in layout.boxes.iter().enumerate() {
@@ -89,6 +93,25 @@ fn checked_layout(definition: &Definition, show_kill: bool, direction: Direction
         assert!(!points.iter().any(|&(x, y)| one.left < x && x < right && one.top < y && y < bottom));
     }
     layout
+}
+
+/// They cover the picture, and each box lies within one, with room for the outline of the focus.
+fn check_tiles(layout: &Layout) {
+    let (mut right, mut boxes) = (0, 0);
+    for column in tiles::columns(layout) {
+        let mut bottom = 0;
+        for tiles::Tile { x, y, vertices } in &column {
+            assert!((x.start, y.start) == (right, bottom) && vertices.len() <= 24);
+            for frame in vertices.iter().map(|vertex| layout.boxes[*vertex]) {
+                assert!(x.start + 4 <= frame.left && frame.left + frame.width + 4 <= x.end);
+                assert!(y.start + 4 <= frame.top && frame.top + layout::BOX_HEIGHT_PIXELS + 4 <= y.end);
+            }
+            (bottom, boxes) = (y.end, boxes + vertices.len());
+        }
+        assert_eq!(bottom, layout.height);
+        right = column[0].x.end;
+    }
+    assert_eq!((right, boxes), (layout.width, layout.boxes.len()));
 }
 
 #[test]
@@ -152,12 +175,50 @@ fn inline(definition: &Definition, reached: &[(&str, NodeStatus, &str)], show_ki
         ..Default::default()
     };
     let reached: Vec<_> = reached.iter().map(node).collect();
-    let markup = markup(definition, &reached, show_kill, Some("b"), &|name| format!("?job=1&node={name}"));
+    let (outline, link) = (Outline::of(definition), |name: &str| format!("?job=1&node={name}"));
+    let markup = Drawings::default().markup(&outline, &Progress::of(&reached), show_kill, Some("b"), &link);
     Element::parse(&markup.unwrap().into_string()).unwrap()
 }
 
+fn all<'a>(element: &'a Element, name: &str) -> Vec<&'a Element> {
+    element.elements().flat_map(|child| if child.name == name { vec![child] } else { all(child, name) }).collect()
+}
+
+/// Of the lines or the arrows, however many share a path.
 fn count(svg: &Element, class: &str) -> usize {
-    svg.children("path").filter(|path| path.attribute("class") == Some(class)).count()
+    let paths = all(svg, "path").into_iter().filter(|path| path.attribute("class") == Some(class));
+    paths.map(|path| path.attribute("d").unwrap().matches('M').count()).sum()
+}
+
+#[test]
+fn the_console_draws_the_edges_of_a_large_graph_with_few_elements() {
+    let svg = inline(&chain(100), &[], false);
+    assert_eq!([count(&svg, "edge"), count(&svg, "arrow"), all(&svg, "a").len()], [101, 101, 103]);
+    assert!(all(&svg, "path").len() < 40);
+}
+
+#[test]
+fn the_console_parses_once_for_each_run_and_keeps_only_a_refusal_of_what_is_too_large() {
+    let drawings = Drawings::default();
+    let steps = |run, length: Option<usize>| {
+        let outline = drawings.outline("1-W", run, || length.map(chain).ok_or("it was parsed"));
+        outline.map(|outline| Result::as_ref(&outline).ok().map(|outline| outline.steps.len()))
+    };
+    assert_eq!([steps(0, None), steps(0, Some(1)), steps(0, None)], [Err("it was parsed"), Ok(Some(4)), Ok(Some(4))]);
+    assert_eq!([steps(1, Some(1000)), steps(1, None)], [Ok(None), Ok(None)]);
+}
+
+#[test]
+fn a_placement_is_used_again_until_the_shape_changes() {
+    let (outline, known) = (Outline::of(&forked()), Placements::default());
+    let place = |status, show_kill| {
+        let progress = Progress([("a".to_owned(), (status, "a2".to_owned()))].into());
+        let links = links::Links::of(&Graph::of(&outline, &progress, show_kill));
+        placement::Puzzle::of(&links, &vec![(80, 40); outline.steps.len()]).solved(&known)
+    };
+    let first = place(NodeStatus::Running, false);
+    assert!(std::sync::Arc::ptr_eq(&first, &place(NodeStatus::Ok, false)));
+    assert!(!std::sync::Arc::ptr_eq(&first, &place(NodeStatus::Ok, true)));
 }
 
 #[test]
@@ -177,7 +238,7 @@ fn the_console_links_each_node_and_gives_its_status_in_words() {
     let svg = inline(&forked(), &reached, false);
     let described = |name: &str| {
         let href = format!("?job=1&node={name}");
-        let node = svg.children("a").find(|node| node.attribute("href") == Some(&href)).unwrap();
+        let node = all(&svg, "a").into_iter().find(|node| node.attribute("href") == Some(&href)).unwrap();
         format!("{}: {}", node.attribute("class").unwrap(), node.child_texts("text").join(" / "))
     };
     assert_eq!(described("a"), "node tone-wait: a / fs · will retry");
@@ -191,6 +252,6 @@ fn the_console_links_each_node_and_gives_its_status_in_words() {
 fn the_console_cuts_the_middle_out_of_a_long_name() {
     let name = "load-the-orders-of-every-region-into-the-warehouse-2";
     let svg = inline(&workflow(name, &[action(name, "end", "fail")]), &[], false);
-    let node = svg.children("a").find(|node| node.child_texts("title") == [name]).unwrap();
+    let node = all(&svg, "a").into_iter().find(|node| node.child_texts("title") == [name]).unwrap();
     assert_eq!(node.child_texts("text")[0], "load-the-orde…e-warehouse-2");
 }

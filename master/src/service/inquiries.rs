@@ -82,3 +82,15 @@ fn applications(child_ids: &[String], web_url: &str) -> Vec<Application> {
     }
     applications
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_web_address_becomes_a_link() {
+        let url = |web_url| applications(&["job_1".to_owned()], web_url).remove(0).url;
+        assert_eq!(url("javascript:alert(1)//"), "");
+        assert_eq!(url("https://rm:8090"), "https://rm:8090/cluster/app/application_1");
+    }
+}
