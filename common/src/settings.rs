@@ -20,6 +20,7 @@ pub mod names {
     /// With `true`, an action runs on a worker that lacks its labels. For where no other worker can come.
     pub const IGNORES_LABELS: &str = "howdah.labels.ignored";
     pub const GRACE_SECONDS: &str = "howdah.worker.grace.seconds";
+    pub const MAX_WAITING_ACTIONS: &str = "howdah.user.max.waiting.actions";
     pub const LOG_ARCHIVE: &str = "howdah.log.archive";
     pub const MAX_CLUSTER_VERSION: &str = "howdah.cluster.version.max";
     /// With these three, a node speaks TLS, and a master authenticates every caller.
@@ -88,6 +89,8 @@ pub struct Settings {
     pub grace: Duration,
     /// What an action takes of its worker's memory budget, unless it says.
     pub launcher_memory_mb: u64,
+    /// A user who has this many actions waiting for their turn can submit no more workflows.
+    pub max_waiting_actions: usize,
     /// How long the audit trail keeps an entry.
     pub audit_retention: Duration,
     /// The file as it was given, for the settings that others read.
@@ -236,6 +239,7 @@ impl<'a> Reader<'a> {
                 * self.count::<u32>("oozie.sla.disable.alerts.older.than", 48),
             grace: Duration::from_secs(self.count::<u32>(names::GRACE_SECONDS, 600).into()),
             launcher_memory_mb: self.count::<u32>("oozie.launcher.default.memory.mb", 2048).into(),
+            max_waiting_actions: self.count::<usize>(names::MAX_WAITING_ACTIONS, 10_000).max(1),
             audit_retention: Duration::from_secs(24 * 3600)
                 * self.count::<u16>("howdah.audit.retention.days", 365).into(),
             site: self.site.clone(),

@@ -7,7 +7,7 @@ use howdah_common::configuration::Configuration;
 use howdah_common::diagnostic::{Diagnostic, Diagnostics};
 use howdah_common::id::JobKind;
 use howdah_common::names;
-use howdah_common::settings::Retention;
+use howdah_common::settings::{Retention, names::MAX_WAITING_ACTIONS};
 use howdah_common::time::Timestamp;
 use howdah_common::workflow::requested_properties;
 use howdah_proto::api::control_request::Operation;
@@ -180,6 +180,11 @@ fn admit(turn: &mut Turn, request: &api::SubmitRequest) -> Outcome<api::SubmitRe
         coordinator::submit(turn, properties, request.mode())
     } else if properties.contains(names::BUNDLE_APP_PATH) {
         bundle::submit(turn, properties, request.mode())
+    } else if let (user, limit) = (properties.get(names::USER).unwrap_or_default(), turn.settings.max_waiting_actions)
+        && request.mode() != Mode::DryRun
+        && turn.fleet.backlog_of(user) >= limit
+    {
+        Err(Rejection::busy(&format!("{limit} actions of {user} are waiting ({MAX_WAITING_ACTIONS})")).into())
     } else {
         workflow::submit(turn, properties, request)
     }

@@ -145,7 +145,7 @@ impl Fleet {
                 if !member.held.contains_key(&attempt) {
                     member.slots_used += u32::from(holding.takes_slot);
                     member.memory_used_mb += holding.memory_mb;
-                    queues.shares.count(&holding.user, i64::from(holding.takes_slot));
+                    queues.shares.count(&holding.user, holding.takes_slot, 1);
                     member.held.insert(attempt, holding);
                 }
             }),
@@ -153,7 +153,7 @@ impl Fleet {
                 if let Some(holding) = member.held.remove(&attempt) {
                     member.slots_used -= u32::from(holding.takes_slot);
                     member.memory_used_mb -= holding.memory_mb;
-                    queues.shares.count(&holding.user, -i64::from(holding.takes_slot));
+                    queues.shares.count(&holding.user, holding.takes_slot, -1);
                 }
             }),
             News::Stored(record) => {

@@ -51,6 +51,8 @@ pub(super) struct Shares {
 struct Share {
     slots: u64,
     waiting: usize,
+    /// Held by workers outside their slots. A worker takes any number of these, and they wait there.
+    unslotted: usize,
     /// When the user came, or last took or freed a slot. Without it, where there are more users than slots, the one
     /// with the oldest backlog would win every tie.
     turn: u64,
@@ -61,15 +63,17 @@ impl Shares {
         self.clock += 1;
         let share = self.users.entry(user.to_owned()).or_insert(Share { turn: self.clock, ..Share::default() });
         change(share, self.clock);
-        if share.slots == 0 && share.waiting == 0 {
+        if share.slots == 0 && share.waiting == 0 && share.unslotted == 0 {
             self.users.remove(user);
         }
     }
 
-    pub fn count(&mut self, user: &str, slots: i64) {
-        if slots != 0 {
-            self.change(user, |share, now| (share.slots, share.turn) = (share.slots.saturating_add_signed(slots), now));
-        }
+    /// Counts an attempt that a worker has taken, or with -1, let go.
+    pub fn count(&mut self, user: &str, takes_slot: bool, change: i8) {
+        self.change(user, |share, now| match takes_slot {
+            true => (share.slots, share.turn) = (share.slots.saturating_add_signed(change.into()), now),
+            false => share.unslotted = share.unslotted.saturating_add_signed(change.into()),
+        });
     }
 
     /// The lowest goes first.
@@ -138,6 +142,11 @@ impl Queues {
 }
 
 impl Fleet {
+    /// How many of the user's attempts wait for their turn, here or on a worker.
+    pub fn backlog_of(&self, user: &str) -> usize {
+        self.queues.shares.users.get(user).map_or(0, |share| share.waiting + share.unslotted)
+    }
+
     pub fn may_have_offer(&self) -> bool {
         self.queues.is_stirred
     }

@@ -250,3 +250,20 @@ fn whatever_happens_no_worker_is_overfilled_and_none_idles_while_work_fits() {
     }
     assert!(waits > 100, "memory was saved up only {waits} times");
 }
+
+#[test]
+fn a_user_with_too_many_waiting_actions_is_told_to_submit_later() {
+    for run in ["run", RUN_FS] {
+        let mut rig = Rig::new(&[("howdah.user.max.waiting.actions", "2")]);
+        rig.files = super::rig(ONE_ACTION).files;
+        // The worker's two slots hold actions that do not wait.
+        assert_eq!(rig.ask(&format!("run; run; {run}; {run}; {run} ~bob; dryrun")), "00:00 OK\n");
+        assert_eq!(
+            rig.ask(run),
+            "00:00 refused: E0307 the cluster is overloaded: 2 actions of alice are waiting \
+             (howdah.user.max.waiting.actions); submit again in 5 s\n"
+        );
+        rig.play("kill W3; wait 1");
+        assert_eq!(rig.ask(run), "");
+    }
+}
