@@ -14,6 +14,8 @@ use crate::facts::{Answer, Ask, AskId, Facts, Question};
 use crate::messages::{Request, SessionId, Ticket};
 use crate::watches::{Awaited, Watches};
 
+const MAX_INHERITED_AT_ONCE: usize = 32;
+
 /// "Look at this, and move it on if it can move." A task reads all that it needs from the records, so running one
 /// early or twice is harmless.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,6 +51,13 @@ pub(crate) enum Task {
         attempt: String,
     },
     ExpireReceipts,
+    Digest {
+        block: u64,
+    },
+    /// Makes the digests that are lacking, from the block of this sequence number down.
+    Digests {
+        from: u64,
+    },
     /// Without a policy it is the site's own, and comes round again.
     Purge(Option<Retention>),
     /// Drops a running coordinator's slots that ended more than so many days ago.
@@ -87,6 +96,8 @@ enum Asker {
 pub(crate) struct Agenda {
     pub watches: Watches,
     ready: VecDeque<(Work, Facts)>,
+    /// What a new leader has yet to look at. It takes long with many jobs, and must not hold up what is new.
+    inherited: VecDeque<Task>,
     /// The tasks that are ready or parked. Each will read the records anew, so waking it again adds nothing.
     awake: HashSet<Task>,
     requests: usize,
@@ -109,6 +120,19 @@ impl Agenda {
 
     pub fn wake(&mut self, tasks: impl IntoIterator<Item = Task>) {
         tasks.into_iter().for_each(|task| self.push(Work::Task(task)));
+    }
+
+    pub fn inherit(&mut self, tasks: Vec<Task>) {
+        self.inherited = tasks.into();
+    }
+
+    /// Makes the next few inherited tasks ready. They queue behind new work, so neither can starve the other.
+    pub fn take_up_inherited(&mut self) {
+        let next: Vec<_> = self.inherited.drain(..self.inherited.len().min(MAX_INHERITED_AT_ONCE)).collect();
+        self.wake(next);
+        if self.inherited.is_empty() {
+            self.inherited.shrink_to_fit();
+        }
     }
 
     fn enter(&mut self, work: &Work) -> bool {
@@ -134,7 +158,7 @@ impl Agenda {
     }
 
     pub fn has_ready(&self) -> bool {
-        !self.ready.is_empty()
+        !self.ready.is_empty() || !self.inherited.is_empty()
     }
 
     /// How many requests have no reply yet.
@@ -232,5 +256,23 @@ impl Agenda {
     fn next_id(&mut self) -> u64 {
         self.last_id += 1;
         self.last_id
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn new_work_waits_for_only_a_few_of_the_inherited_tasks_and_none_of_those_is_lost() {
+        let (mut agenda, mut order) = (Agenda::default(), Vec::new());
+        agenda.inherit((0..1000).map(|block| Task::Digest { block }).collect());
+        agenda.take_up_inherited();
+        agenda.push(Work::RaiseVersion(1));
+        while agenda.has_ready() {
+            agenda.take_up_inherited();
+            order.extend(agenda.pop().map(|(work, _)| matches!(work, Work::RaiseVersion(_))));
+        }
+        assert_eq!((order.len(), order.iter().position(|is_new| *is_new)), (1001, Some(MAX_INHERITED_AT_ONCE)));
     }
 }

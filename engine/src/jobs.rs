@@ -8,6 +8,7 @@ use howdah_common::time::Timestamp;
 use howdah_proto::model::{self, Event, JobStatus, Property, event};
 use howdah_proto::record::{self, cluster::Count, job::Detail};
 
+use crate::digests;
 use crate::records::{
     CHILDREN, CLUSTER, ENDINGS, EVENTS, EXTERNAL_IDS, JOBS, LISTINGS, LIVE_JOBS, Snapshot, StorageFault,
 };
@@ -66,6 +67,7 @@ pub fn blank(turn: &mut Turn, kind: JobKind) -> Outcome<record::Job> {
     let id = id_from(&cluster, turn, kind).to_string();
     cluster.id_counter += 1;
     cluster.jobs_made += 1;
+    digests::note_numbered(turn, cluster.jobs_made);
     CLUSTER.put(turn.records, (), &cluster);
     let (status, created_time) = (JobStatus::Prep.into(), turn.now.millis());
     Ok(record::Job { id, sequence: cluster.jobs_made, status, created_time, ..Default::default() })
@@ -86,6 +88,9 @@ pub fn save(turn: &mut Turn, before: Option<&record::Job>, job: &mut record::Job
     }
     job.modified_time = turn.now.millis();
     JOBS.put(turn.records, &job.id, job);
+    if before.is_some_and(|old| digests::differs(old, job)) {
+        digests::outdate(turn, job)?;
+    }
     let reference = record::JobRef { id: job.id.clone() };
     if before.is_none_or(|old| (old.status, &old.name, &old.user) != (job.status, &job.name, &job.user)) {
         let record::Job { id, name, user, status, created_time, detail, .. } = job.clone();
@@ -142,6 +147,7 @@ fn forget_external_id(turn: &mut Turn, job: &record::Job) -> Outcome {
 /// Takes a finished job out of the table and its indexes.
 pub fn remove(turn: &mut Turn, job: &record::Job) -> Outcome {
     JOBS.delete(turn.records, &job.id);
+    digests::outdate(turn, job)?;
     LISTINGS.delete(turn.records, (kind_of(&job.id).letter(), job.sequence));
     ageing(job).into_iter().for_each(|key| ENDINGS.delete(turn.records, key));
     forget_external_id(turn, job)?;

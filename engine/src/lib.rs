@@ -9,6 +9,7 @@ mod bundle;
 mod cache;
 mod coordinator;
 mod definitions;
+mod digests;
 mod facts;
 mod fleet;
 mod hold;

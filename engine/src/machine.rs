@@ -60,7 +60,9 @@ impl Engine {
         let restore = CLUSTER.get(&records, ())?.and_then(|cluster| cluster.restore);
         records.keep();
         let mut agenda = Agenda::default();
-        agenda.wake(tasks::of_new_leader(&records)?.into_iter().chain(fleet.grace_tasks()));
+        agenda.inherit(tasks::of_new_leader(&records)?);
+        agenda.take_up_inherited();
+        agenda.wake(fleet.grace_tasks());
         let effects = NOTIFICATIONS.all(&records, ())?.into_iter().map(Effect::Notify).collect();
         let (cache, deferred, deferred_sealed) = Default::default();
         Ok(Self {
@@ -103,6 +105,9 @@ impl Engine {
     /// Decides a bounded amount. Call it again while [`Self::has_work`].
     pub fn work(&mut self, now: Timestamp) -> Result<(), StorageFault> {
         self.agenda.fire_timers(now);
+        if !self.is_full() {
+            self.agenda.take_up_inherited();
+        }
         for _ in 0..self.turns_per_call {
             let Some((work, facts)) = (!self.is_full()).then(|| self.agenda.pop()).flatten() else { break };
             self.perform(now, work, facts)?;

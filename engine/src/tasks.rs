@@ -7,14 +7,17 @@ use crate::agenda::{Task, Work};
 use crate::records::{CLUSTER, LIVE_JOBS, OPEN_SLAS, Snapshot, StorageFault};
 use crate::turn::{Outcome, Turn};
 use crate::version::{CLUSTER_VERSION, FLEET_VERSION};
-use crate::{bundle, coordinator, fleet, jobs, notifications, requests, retention, sla, workflow};
+use crate::{bundle, coordinator, digests, fleet, jobs, notifications, requests, retention, sla, workflow};
 
 /// What sets all the stored work going again.
 pub fn of_new_leader(records: &dyn Snapshot) -> Result<Vec<Task>, StorageFault> {
-    let jobs = LIVE_JOBS.all(records, ())?.into_iter().map(|job| Task::Recover { job: job.id });
+    let mut jobs = LIVE_JOBS.all(records, ())?;
+    // A workflow may be between two steps, whereas most coordinators are only waiting.
+    jobs.sort_by_cached_key(|job| jobs::kind_of(&job.id) != JobKind::Workflow);
+    let jobs = jobs.into_iter().map(|job| Task::Recover { job: job.id });
     let slas = OPEN_SLAS.all(records, ())?.into_iter();
     let slas = slas.map(|sla| Task::Sla { job: JobId::split(&sla.id).0.to_string(), id: sla.id });
-    Ok(jobs.chain(slas).chain([Task::ExpireReceipts, Task::Purge(None)]).collect())
+    Ok(jobs.chain(slas).chain([Task::ExpireReceipts, Task::Purge(None), digests::ALL]).collect())
 }
 
 pub fn run(turn: &mut Turn, work: &Work) -> Outcome {
@@ -36,6 +39,7 @@ fn raise_version(turn: &mut Turn, version: u32) -> Outcome {
     if version > cluster.version {
         cluster.version = version;
         CLUSTER.put(turn.records, (), &cluster);
+        turn.wake(digests::ALL);
     }
     if version >= FLEET_VERSION && !turn.fleet.has_risen {
         fleet::rise(turn);
@@ -62,6 +66,8 @@ fn run_task(turn: &mut Turn, task: &Task) -> Outcome {
         Task::Slot { job, number } => coordinator::advance_slot(turn, job, *number),
         Task::Bundle { job } => bundle::advance(turn, job),
         Task::Sla { job, id } => sla::judge(turn, job, id),
+        Task::Digest { block } => digests::make(turn, *block).map(drop),
+        Task::Digests { from } => digests::make_lacking(turn, *from),
         Task::ExpireReceipts => requests::expire_receipts(turn),
         Task::Purge(policy) => retention::purge(turn, *policy),
         Task::Trim { job, days } => coordinator::trim(turn, job, *days),
@@ -80,8 +86,12 @@ pub fn fail(turn: &mut Turn, task: &Task, fault: &Diagnostics) -> Outcome {
         }
         Task::Slot { job, number } => coordinator::fail_slot(turn, job, *number, fault),
         Task::Strand { attempt } => workflow::fail(turn, jobs::of_attempt(attempt), fault),
-        Task::Grace { .. } | Task::Sla { .. } | Task::ExpireReceipts | Task::Purge(_) | Task::Trim { .. } => {
-            Err(fault.clone().into())
-        }
+        Task::Grace { .. }
+        | Task::Sla { .. }
+        | Task::ExpireReceipts
+        | Task::Digest { .. }
+        | Task::Digests { .. }
+        | Task::Purge(_)
+        | Task::Trim { .. } => Err(fault.clone().into()),
     }
 }

@@ -6,11 +6,13 @@
 use crate::records::{CLUSTER, Snapshot, StorageFault};
 
 /// The newest set of records, fields and RPCs that this build knows.
-pub const CLUSTER_VERSION: u32 = 2;
+pub const CLUSTER_VERSION: u32 = 3;
 /// Where a store starts, since masters of any release may share it.
 pub(crate) const FIRST_VERSION: u32 = 1;
 /// Brought workers' memory budgets and troubles, draining, the grace period, restores, tokens and the audit trail.
 pub(crate) const FLEET_VERSION: u32 = 2;
+/// Brought the digests of workflows. An earlier leader would leave them out of date.
+pub(crate) const DIGEST_VERSION: u32 = 3;
 
 /// The version that the records are at.
 pub fn cluster_version(records: &dyn Snapshot) -> Result<u32, StorageFault> {

@@ -15,8 +15,8 @@ fn members(status: &Value) -> String {
 }
 
 fn until_settled(operator: Operator) -> Value {
-    operator.sees("status", "a leader, version 2 and a worker", |it| {
-        it["leader"].is_u64() && it["clusterVersion"] == 2 && it["workers"][0]["state"] == "ready"
+    operator.sees("status", "a leader, version 3 and a worker", |it| {
+        it["leader"].is_u64() && it["clusterVersion"] == 3 && it["workers"][0]["state"] == "ready"
     })
 }
 
@@ -32,7 +32,7 @@ fn the_status_says_who_leads_and_who_is_missing_even_without_a_majority() {
     assert_eq!(status["masters"][2]["release"], env!("CARGO_PKG_VERSION"));
     assert_contains(
         &operator.does("status"),
-        &format!("Cluster {}, at version 2.", status["cluster"].as_str().unwrap()),
+        &format!("Cluster {}, at version 3.", status["cluster"].as_str().unwrap()),
     );
 
     cluster.masters[1].kill();

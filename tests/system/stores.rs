@@ -73,7 +73,7 @@ fn check_folder(name: &str) {
     let unstarted = ids.iter().find(|id| api.job(id).unwrap().status() == "PREP").unwrap();
     api.control(unstarted, "start");
     api.ended(unstarted).assert_succeeded();
-    Operator(&scratch, &api).sees("status", "the current version", |it| it["clusterVersion"] == 2);
+    Operator(&scratch, &api).sees("status", "the current version", |it| it["clusterVersion"] == 3);
 }
 
 #[test]

@@ -104,6 +104,21 @@ impl<V: Message + Default> Table<V> {
         Ok(entries.map(|entry| self.decode(entry?.1)))
     }
 
+    /// As [`Self::between`], highest first, for keys that end with a number. Each record comes with that.
+    pub fn numbered<'a, L: Key, H: Key>(
+        &'a self,
+        records: &'a dyn Snapshot,
+        low: L,
+        high: H,
+    ) -> Result<impl Iterator<Item = Result<(u64, V), StorageFault>> + use<'a, V, L, H>, StorageFault> {
+        let entries = records.scan(key::span(self.key(low), self.key(high)), Order::Descending)?;
+        Ok(entries.map(|entry| {
+            let (key, value) = entry?;
+            let number = key.last_chunk().ok_or_else(|| StorageFault("a stored key lacks its number".into()))?;
+            Ok((u64::from_be_bytes(*number), self.decode(value)?))
+        }))
+    }
+
     pub fn put(&self, draft: &mut Draft, key: impl Key, value: &V) {
         draft.set(self.key(key), Some(value.encode_to_vec().into()));
     }

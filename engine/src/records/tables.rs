@@ -64,3 +64,5 @@ pub const LOADS: Table<record::Load> = Table::new(b'W');
 pub const TOKENS: Table<record::Token> = Table::new(b'T');
 /// Version 2. By sequence number.
 pub const AUDIT: Table<access::AuditEntry> = Table::new(b'A');
+/// Version 3. By the number of the block.
+pub const DIGESTS: Table<record::Digest> = Table::new(b'G');

@@ -17,9 +17,9 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    fn is_named_by(&self, job: &record::Job) -> bool {
-        let mut listed = job.acl.split(',').map(str::trim);
-        job.user == self.user || listed.any(|name| name == self.user || self.groups.iter().any(|group| group == name))
+    pub(super) fn is_named_by(&self, owner: &str, acl: &str) -> bool {
+        let mut listed = acl.split(',').map(str::trim);
+        owner == self.user || listed.any(|name| name == self.user || self.groups.iter().any(|group| group == name))
     }
 }
 
@@ -34,7 +34,7 @@ impl<'a> Reading<'a> {
     pub fn may_use(&self, id: &str) -> Result<Option<bool>, StorageFault> {
         let find = |id: &str| JOBS.get(self.records, JobId::split(id).0.as_str());
         let Some(mut job) = find(id)? else { return Ok(None) };
-        while self.viewer.is_some_and(|viewer| !viewer.is_named_by(&job)) {
+        while self.viewer.is_some_and(|viewer| !viewer.is_named_by(&job.user, &job.acl)) {
             // Only an older job can have started it, so this ends.
             match find(&job.parent_id)?.filter(|parent| job.is_child && parent.sequence < job.sequence) {
                 Some(parent) => job = parent,

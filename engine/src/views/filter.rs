@@ -1,5 +1,7 @@
 //! Oozie's filter for lists of jobs: `user=alice;status=RUNNING;status=PREP`.
 
+use std::ops::RangeInclusive;
+
 use howdah_common::code::Code;
 use howdah_common::diagnostic::{Diagnostic, Diagnostics, excerpt};
 use howdah_common::id::JobKind;
@@ -96,20 +98,42 @@ impl Filter {
         self.statuses.is_empty() || self.statuses.contains(&status)
     }
 
+    /// The only jobs that can match, if the filter names some.
+    pub fn ids(&self) -> &[String] {
+        &self.ids
+    }
+
+    /// A job that has it as its id matches too.
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref()
+    }
+
+    pub fn admits_name(&self, name: &[u8]) -> bool {
+        self.names.is_empty() || self.names.iter().any(|wanted| wanted.as_bytes() == name)
+    }
+
+    pub fn admits_user(&self, user: &[u8]) -> bool {
+        self.users.is_empty() || self.users.iter().any(|wanted| wanted.as_bytes() == user)
+    }
+
+    pub fn created_times(&self) -> RangeInclusive<i64> {
+        self.created_from.unwrap_or(i64::MIN)..=self.created_until.unwrap_or(i64::MAX)
+    }
+
     pub fn matches(&self, job: &record::Listing) -> bool {
         let (_, unit, factor) = self.unit.unwrap_or(UNITS[0]);
         let has_frequency =
             |count: &i64| job.time_unit == unit && job.frequency == count.saturating_mul(factor).to_string();
-        let exact = [(&self.users, &job.user), (&self.names, &job.name), (&self.ids, &job.id)];
-        exact.iter().all(|(values, value)| values.is_empty() || values.contains(value))
+        (self.ids.is_empty() || self.ids.contains(&job.id))
+            && self.admits_user(job.user.as_bytes())
+            && self.admits_name(job.name.as_bytes())
             && self.admits(job.status())
             && (self.frequencies.is_empty() || self.frequencies.iter().any(has_frequency))
             && self
                 .text
                 .as_ref()
                 .is_none_or(|text| job.name.contains(text) || job.user.contains(text) || job.id == *text)
-            && self.created_from.is_none_or(|from| job.created_time >= from)
-            && self.created_until.is_none_or(|until| job.created_time <= until)
+            && self.created_times().contains(&job.created_time)
     }
 }
 

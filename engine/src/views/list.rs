@@ -1,14 +1,17 @@
 //! Lists of jobs, newest first.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use howdah_common::id::JobKind;
-use howdah_proto::{MAX_PAGE_ENTRIES, api, model, record};
+use howdah_proto::{MAX_PAGE_ENTRIES, api, model};
 
 use super::filter::Filter;
+use super::matching::{Match, Search};
 use super::{Reading, ViewError};
 use crate::jobs;
-use crate::records::{EXTERNAL_IDS, JOBS, LISTINGS, Order, Snapshot, StorageFault};
+use crate::records::{EXTERNAL_IDS, JOBS, StorageFault};
 
 const DEFAULT_PAGE_ENTRIES: u32 = 50;
 
@@ -48,43 +51,53 @@ fn page(
     filter: &Filter,
     wanted: Range<u64>,
 ) -> Result<(u64, Vec<String>), StorageFault> {
-    let records = reading.records;
-    // Where the census knows the total, the scan can stop at the page's end and not at the oldest job.
+    let search = Search::new(reading, kind, filter)?;
+    if filter.sorts_by_change {
+        return page_by_change(&search, wanted);
+    }
+    // Where the census knows the total, the search can stop at the page's end and not at the oldest job.
     let counted = (filter.only_by_status() && reading.viewer.is_none())
-        .then(|| jobs::count(records, kind, |status| filter.admits(status)));
+        .then(|| jobs::count(reading.records, kind, |status| filter.admits(status)));
     let counted = counted.transpose()?;
-
-    let listings = LISTINGS.scan(records, kind.letter(), Order::Descending)?;
-    let matches = listings.filter(|listing| listing.as_ref().map_or(true, |listing| filter.matches(listing)));
-    let mut matches = reading.shown(matches, |listing| &listing.id);
-    let mut by_change;
-    let matches: &mut dyn Iterator<Item = _> = if filter.sorts_by_change {
-        by_change = sorted_by_change(records, matches)?.into_iter().map(Ok);
-        &mut by_change
-    } else {
-        &mut matches
-    };
-    let (mut seen, mut ids) = (0, Vec::new());
+    let (mut seen, mut ids, mut blocks) = (0, Vec::new(), search.blocks()?);
     while counted.is_none_or(|total| seen < total.min(wanted.end))
-        && let Some(listing) = matches.next().transpose()?
+        && let Some(block) = blocks.next().transpose()?
     {
-        if wanted.contains(&seen) {
-            ids.push(listing.id);
+        let on_page = block.matches().take(wanted.end.saturating_sub(seen) as usize);
+        for found in on_page.skip(wanted.start.saturating_sub(seen) as usize) {
+            ids.push(search.id_of(found.sequence)?);
         }
-        seen += 1;
+        seen += block.count();
     }
     Ok((counted.unwrap_or(seen), ids))
 }
 
-fn sorted_by_change(
-    records: &dyn Snapshot,
-    listings: impl Iterator<Item = Result<record::Listing, StorageFault>>,
-) -> Result<Vec<record::Listing>, StorageFault> {
-    let mut timed = Vec::new();
-    for listing in listings {
-        let listing = listing?;
-        timed.push((JOBS.get(records, &listing.id)?.unwrap_or_default().modified_time, listing));
+/// Reads the record of each job that may still be changing, and of ended ones in the blocks that changed last.
+fn page_by_change(search: &Search, wanted: Range<u64>) -> Result<(u64, Vec<String>), StorageFault> {
+    // The earliest comes first, to be dropped when there are more than reach the page's end.
+    let mut latest = BinaryHeap::new();
+    let consider = |latest: &mut BinaryHeap<_>, found: Match| {
+        let job = search.job(found.sequence)?;
+        latest.push(Reverse((job.modified_time, found.sequence, job.id)));
+        if latest.len() as u64 > wanted.end {
+            latest.pop();
+        }
+        Ok::<_, StorageFault>(())
+    };
+    let (mut total, mut settled) = (0, Vec::new());
+    for block in search.blocks()? {
+        let block = block?;
+        total += block.count();
+        block.matches().filter(|found| !found.is_settled).try_for_each(|found| consider(&mut latest, found))?;
+        settled.extend(block.last_modified_time.filter(|_| block.count() > 0).map(|time| (time, block.number)));
     }
-    timed.sort_by_key(|(modified, _)| std::cmp::Reverse(*modified));
-    Ok(timed.into_iter().map(|(_, listing)| listing).collect())
+    settled.sort_unstable();
+    while let Some((time, number)) = settled.pop()
+        && ((latest.len() as u64) < wanted.end || latest.peek().is_some_and(|Reverse((last, ..))| *last <= time))
+    {
+        let block = search.block(number)?;
+        block.matches().filter(|found| found.is_settled).try_for_each(|found| consider(&mut latest, found))?;
+    }
+    let page = latest.into_sorted_vec().into_iter().skip(wanted.start as usize);
+    Ok((total, page.map(|Reverse((.., id))| id).collect()))
 }

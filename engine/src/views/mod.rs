@@ -12,6 +12,7 @@ mod grid;
 mod lineage;
 mod list;
 mod log;
+mod matching;
 mod overview;
 mod placement;
 mod previews;
