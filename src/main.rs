@@ -36,6 +36,9 @@ use tracing_subscriber::{EnvFilter, filter::LevelFilter};
 use config::{Config, LogFormat};
 use console::Console;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// For whatever keeps a command from doing its work. clap gives the same for a bad command line.
 const EXIT_REFUSED: u8 = 2;
 /// openraft reports each failed heartbeat as an error. What an operator needs of it, Howdah says itself.
@@ -84,6 +87,8 @@ Examples:
 }
 
 fn main() -> ExitCode {
+    // The allocator turns huge pages off, to keep an idle server small. Every action would inherit that.
+    _ = nix::sys::prctl::set_thp_disable(false);
     // A launcher outlives its worker, so it must start with none of the worker's threads or signal handlers.
     if std::env::args_os().nth(1).is_some_and(|first| first == launcher::COMMAND) {
         return launcher::main();

@@ -15,6 +15,7 @@ use howdah_client::{Client, Mode, Property};
 use howdah_proto::model::{JobKind, JobStatus, SlotStatus, event::What};
 use tempfile::TempDir;
 
+#[allow(unused_imports, reason = "each benchmark uses a part")]
 pub use self::process::{MEBIBYTE, Process, binary};
 use crate::workload::{configuration, eventually};
 

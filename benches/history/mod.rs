@@ -195,6 +195,8 @@ async fn leave_to_archive(server: &Server, job: &str) -> Result<()> {
     // A worker is released from an attempt, and so queues its output, before it is given the next.
     run(server, "last", &workflow(&["true"])).await?;
     let worker = server.folder.join("data/worker");
+    // The worker lists an attempt there only once it has waited for up to two seconds.
+    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
     eventually("the archive", SETTLING_TIME, async || {
         Ok(fs::read_dir(worker.join("unarchived"))?.next().is_none().then_some(()))
     })

@@ -70,7 +70,7 @@ impl Attempts {
     }
 
     /// Forgets an attempt, but only one that has ended: to forget a running one would let it be started again.
-    pub(crate) fn release(&self, key: &str) -> bool {
+    pub fn release(&self, key: &str) -> bool {
         let held = &mut self.table().held;
         held.get(key).is_some_and(|held| held.outcome.is_some()) && held.remove(key).is_some()
     }

@@ -97,6 +97,15 @@ impl<D: Driver> Office<D> {
         Ok(())
     }
 
+    /// The batch that was proposed last is committed and current, but not applied yet. The call may be left out.
+    ///
+    /// Workers get their orders now. Clients must wait, since they may go on to read the store.
+    pub fn accepted(&mut self) {
+        let is_order = |effect: &mut Effect| matches!(effect, Effect::Tell(..));
+        let orders: Vec<_> = self.withheld.iter_mut().flat_map(|effects| effects.extract_if(.., is_order)).collect();
+        orders.into_iter().for_each(|order| self.start(order));
+    }
+
     /// `committed` holds the batch that was proposed last.
     pub fn committed(&mut self, committed: Box<dyn Snapshot>) {
         for effect in self.withheld.take().unwrap_or_default() {
@@ -133,5 +142,49 @@ impl<D: Driver> Office<D> {
             }
             effect => self.driver.start(effect),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use howdah_proto::api::{AdministerRequest, administer_request::Operation};
+    use howdah_proto::model::SystemMode;
+
+    use super::*;
+    use crate::testing::{EPOCH, Memory};
+
+    impl Driver for Vec<&'static str> {
+        type Client = ();
+        type Worker = ();
+
+        fn propose(&mut self, _: Batch) {
+            self.push("batch");
+        }
+
+        fn reply(&mut self, (): (), _: Result<Reply, Rejection>) {
+            self.push("reply");
+        }
+
+        fn tell(&mut self, (): &(), _: leader_message::Message) {
+            self.push("order");
+        }
+
+        fn start(&mut self, _: Effect) {}
+    }
+
+    #[test]
+    fn an_order_goes_once_when_its_batch_is_accepted_and_a_reply_only_when_that_is_applied() {
+        let mut office = Office::take(Vec::new(), 1, (Box::new(Memory::default()), 0), Arc::default(), EPOCH).unwrap();
+        // The leader knows of no such attempt, and so orders it killed.
+        let attempt_ids = vec!["0000001-240101000000000-oozie-oozi-W.1".into()];
+        office.join(SessionId(1), Hello { worker_id: "edge".into(), attempt_ids, ..Hello::default() }, (), EPOCH);
+        let operation = Some(Operation::SetMode(SystemMode::Normal.into()));
+        office.request(Request::Administer(AdministerRequest { operation, ..Default::default() }), (), EPOCH);
+        office.work(EPOCH).unwrap();
+        assert_eq!(office.driver, ["batch"]);
+        office.accepted();
+        assert_eq!(office.driver, ["batch", "order"]);
+        office.committed(Box::new(Memory::default()));
+        assert_eq!(office.driver, ["batch", "order", "reply"]);
     }
 }

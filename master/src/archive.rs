@@ -5,6 +5,7 @@
 
 mod format;
 mod intake;
+mod packs;
 mod peers;
 mod repair;
 mod service;
@@ -172,13 +173,18 @@ fn default_own_bytes(data: &Path) -> u64 {
 impl Keeper {
     /// Catches up with the leader, and gives the cluster's id if the cluster archives output.
     async fn ready(&self) -> Result<String, Status> {
+        self.ready_at().await.map(|(cluster_id, _)| cluster_id)
+    }
+
+    /// Also gives the cluster's version.
+    async fn ready_at(&self) -> Result<(String, u32), Status> {
         self.consensus.read_barrier().await.map_err(unavailable)?;
         let store = self.consensus.store().clone();
         let version = tokio::task::spawn_blocking(move || howdah_engine::cluster_version(&store.read()?));
         let version = version.await.map_err(unavailable)?.map_err(unavailable)?;
-        self.consensus.cluster_id().filter(|_| version >= FIRST_CLUSTER_VERSION).ok_or_else(|| {
-            unavailable(format!("output is archived once the cluster is at version {FIRST_CLUSTER_VERSION}"))
-        })
+        self.consensus.cluster_id().filter(|_| version >= FIRST_CLUSTER_VERSION).map(|id| (id, version)).ok_or_else(
+            || unavailable(format!("output is archived once the cluster is at version {FIRST_CLUSTER_VERSION}")),
+        )
     }
 
     /// The worker that each attempt was given to, or `None` if its job is purged. Call [`Self::ready`] first, or a

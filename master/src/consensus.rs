@@ -124,6 +124,7 @@ pub struct Consensus {
     peers: Arc<Peers>,
     max_cluster_version: u32,
     standing: watch::Sender<Standing>,
+    accepted: watch::Receiver<(u64, u64)>,
     leadership: watch::Receiver<Leadership>,
     life: watch::Receiver<Life>,
 }
@@ -195,6 +196,17 @@ impl Consensus {
         match self.while_leading(self.raft.client_write(wire::Proposal(batch))).await {
             Ok(Ok(written)) => written.data,
             _ => Err(CommitError::NotLeader),
+        }
+    }
+
+    /// Resolves shortly before [`Self::commit`] of this batch, once a majority has it on disk and every master is certain
+    /// to apply it. It may also never resolve, so wait for both.
+    pub fn accepted(&self, batch: &Batch) -> impl Future<Output = ()> + use<> {
+        let (mut accepted, ours) = (self.accepted.clone(), (batch.term, batch.revision));
+        async move {
+            if accepted.wait_for(|last| *last == ours).await.is_err() {
+                std::future::pending().await
+            }
         }
     }
 

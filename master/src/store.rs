@@ -92,6 +92,10 @@ impl Store {
         self.0.applied.subscribe()
     }
 
+    pub(crate) fn revision(&self) -> u64 {
+        *self.0.applied.borrow()
+    }
+
     /// Makes all of `change` visible, or none of it. A crash can undo it until the next [`Self::sync`].
     pub(crate) fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T, StoreError>) -> Result<T, StoreError> {
         let (result, revision) = self.0.fault.note(writer::transact(&self.0.database, change))?;

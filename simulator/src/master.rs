@@ -192,6 +192,7 @@ async fn hold_office(world: &Rc<World>, index: usize, process: &Process, term: u
                 }
                 Mail::Input(input) => office.accept(input, now()),
                 Mail::Commit(true) => {
+                    office.accepted();
                     office.committed(snapshot());
                     world.traps.reach(Step::Acted, place);
                 }

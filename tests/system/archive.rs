@@ -11,8 +11,13 @@ use crate::harness::{
 /// Enough for three of the archive's files.
 const LINES: u32 = 700_000;
 
+/// A worker then drops its copy of a log as soon as it has heard that the archive has it.
+const NO_COPIES: [(&str, &str); 2] =
+    [("howdah.worker.output.size.mb", "0"), ("howdah.worker.cleanup.interval.seconds", "1")];
+
 /// Node `a` prints much on both streams, and node `b` nothing.
 fn talkative(scratch: Scratch) -> Scratch {
+    let scratch = with_site(scratch, &NO_COPIES);
     scratch.script("app/run.sh", &format!("seq {LINES}; printf 'déjà vu\\377' >&2"));
     scratch.workflow(&[&shell("<exec>run.sh</exec><file>run.sh</file>"), &shell("<exec>true</exec>")]);
     scratch
@@ -54,10 +59,10 @@ fn holders(scratch: &Scratch, attempt: &str) -> Vec<usize> {
     (0..3).filter(|index| holds(scratch, &format!("master{}/archive", index + 1), attempt)).collect()
 }
 
-/// Call it once the job has ended. The worker is released from each attempt before it is given the next.
+/// Call it once the job has ended. `is_there` is for node `b`, which leaves no file on the worker.
 fn wait_until_archived(scratch: &Scratch, worker: &str, is_there: impl Fn() -> bool) {
     wait_until("the worker to hand its output over", || {
-        is_there() && scratch.tree(&format!("{worker}/unarchived")).is_empty()
+        is_there() && scratch.tree(&format!("{worker}/output")).is_empty()
     });
 }
 
@@ -86,7 +91,7 @@ fn a_log_on_two_masters_disks_is_served_after_its_worker_and_the_leader_are_dest
     // Only a log of which the leader has a copy puts the other copy to the test.
     let id = loop {
         let id = run(&scratch, &cluster.apis[0]);
-        wait_until_archived(&scratch, "worker", || !holders(&scratch, &format!("{id}.2")).is_empty());
+        wait_until_archived(&scratch, "worker", || holders(&scratch, &format!("{id}.2")).len() >= 2);
         let holders = holders(&scratch, &format!("{id}.1"));
         assert!(holders.len() >= 2, "{holders:?}");
         if holders.contains(&cluster.leader()) {
@@ -130,7 +135,7 @@ fn a_lost_copy_is_made_again_and_a_damaged_one_is_passed_over() {
     let mut cluster = Cluster::start(&scratch);
     let id = run(&scratch, &cluster.apis[0]);
     let attempts = [format!("{id}.1"), format!("{id}.2")];
-    wait_until_archived(&scratch, "worker", || !holders(&scratch, &attempts[1]).is_empty());
+    wait_until_archived(&scratch, "worker", || holders(&scratch, &attempts[1]).len() >= 2);
     destroy_worker(&scratch, &mut cluster);
 
     let [wiped, kept, ..] = holders(&scratch, &attempts[0])[..] else { panic!("there are not two copies") };
@@ -170,8 +175,7 @@ fn a_restored_cluster_serves_the_logs_of_the_one_before() {
 
 #[test]
 fn a_worker_keeps_its_copy_until_the_archive_has_one() {
-    let site = [("howdah.worker.output.size.mb", "0"), ("howdah.worker.cleanup.interval.seconds", "1")];
-    let mut scratch = with_site(talkative(Scratch::new()), &site);
+    let mut scratch = talkative(Scratch::new());
     scratch.environment.push(("HOWDAH_LOG_ARCHIVE".into(), scratch.uri("shared/logs")));
     scratch.write("shared", "a file is in the way");
     let mut dev = Dev::start(&scratch);
@@ -185,6 +189,20 @@ fn a_worker_keeps_its_copy_until_the_archive_has_one() {
 
     fs::remove_file(scratch.path("shared")).unwrap();
     wait_until("the worker to drop its copy", || scratch.tree("data/worker/output").is_empty());
+    assert_serves(&scratch, &dev.api, &id);
+}
+
+#[test]
+fn output_is_archived_although_its_agent_is_killed_as_soon_as_the_job_has_ended() {
+    let mut scratch = talkative(Scratch::new());
+    scratch.environment.push(("HOWDAH_LOG_ARCHIVE".into(), scratch.uri("shared/logs")));
+    scratch.write("shared", "a file is in the way");
+    let mut dev = Dev::start(&scratch);
+    let id = run(&scratch, &dev.api);
+    dev.process.kill();
+    fs::remove_file(scratch.path("shared")).unwrap();
+    dev.restart();
+    wait_until_archived(&scratch, "data/worker", || holds(&scratch, "shared", &format!("{id}.2")));
     assert_serves(&scratch, &dev.api, &id);
 }
 
@@ -224,7 +242,7 @@ fn archived_logs_go_oldest_first_when_they_are_too_many_and_with_their_jobs() {
         scratch.script("app/run.sh", "head -c 220000 /dev/zero");
         let ids = [(); 5].map(|()| {
             let id = run(&scratch, &dev.api);
-            wait_until_archived(&scratch, "data/worker", || is_held(&id));
+            wait_until("the log to be archived", || is_held(&id));
             id
         });
         wait_until("the oldest log to go", || !is_held(&ids[0]));

@@ -133,8 +133,10 @@ fn any_master_describes_and_searches_an_attempt_while_it_runs_and_after_its_work
         assert_describes(&viewers[2], &id, true);
         let files =
             || scratch.tree("").into_iter().filter(|file| file.contains("archive/") || file.contains("shared/"));
+        let is_archived =
+            |id: &String| files().filter(|file| file.ends_with(id)).count() >= if uri.is_some() { 1 } else { 2 };
         wait_until("the worker to hand its output over", || {
-            files().any(|file| file.ends_with(&without_program)) && scratch.tree("worker/unarchived").is_empty()
+            [&id, &silent, &without_program].into_iter().all(is_archived)
         });
         wait_until("only the files of the attempt that printed", || scratch.tree("worker/output").len() == 3);
         for file in files().chain(scratch.tree("worker/output").iter().map(|name| format!("worker/output/{name}"))) {

@@ -172,3 +172,11 @@ fn actions_wait_for_a_slot_but_fs_does_not_and_work_folders_are_removed() {
     ids.iter().for_each(|id| dev.api.ended(id).assert_succeeded());
     wait_until("the work folders to go", || scratch.tree("data/worker/work").is_empty());
 }
+
+#[test]
+fn an_action_may_use_huge_pages_although_howdah_itself_does_not() {
+    let scratch = Scratch::with_script("grep THP_enabled /proc/self/status >$T/seen");
+    scratch.run().assert_succeeded();
+    let ours = std::fs::read_to_string("/proc/self/status").unwrap();
+    assert_contains(&ours, &scratch.read("seen"));
+}

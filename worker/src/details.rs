@@ -16,16 +16,17 @@ use crate::{
     layout::{Key, Layout},
 };
 
-pub(crate) fn add(layout: &Layout, key: &Key, part: &Details) {
-    let file = File::options().append(true).create(true).open(layout.details(key));
-    let _ = file.and_then(|mut file| file.write_all(&frame::encode(part)));
+/// `part` is encoded.
+pub(crate) fn add(layout: &Layout, key: &Key, part: &[u8]) {
+    if !part.is_empty() {
+        let file = File::options().append(true).create(true).open(layout.details(key));
+        let _ = file.and_then(|mut file| file.write_all(&frame::around(part)));
+    }
 }
 
 /// The work folder, which lists them while the attempt runs, is removed at its end.
 pub(crate) fn add_children(layout: &Layout, key: &Key, child_ids: &[String]) {
-    if !child_ids.is_empty() {
-        add(layout, key, &Details { child_ids: child_ids.to_vec(), ..Details::default() });
-    }
+    add(layout, key, &Details { child_ids: child_ids.to_vec(), ..Details::default() }.encode_to_vec());
 }
 
 /// Empty if the attempt has started no program.

@@ -9,8 +9,12 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 const HEADER_BYTES: usize = 8;
 
 pub(crate) fn encode(message: &impl Message) -> Vec<u8> {
-    let body = message.encode_to_vec();
-    [&(body.len() as u32).to_le_bytes()[..], &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+    around(&message.encode_to_vec())
+}
+
+/// For a message that is encoded already.
+pub(crate) fn around(body: &[u8]) -> Vec<u8> {
+    [&(body.len() as u32).to_le_bytes()[..], &crc32fast::hash(body).to_le_bytes(), body].concat()
 }
 
 /// The message that `bytes` starts with, and what follows it. Zeros and a torn frame give `None`.

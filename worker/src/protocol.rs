@@ -1,13 +1,15 @@
 //! What the agent and a launcher tell each other, over a socket and through the launcher's file.
 //!
-//! The agent sends `Setup` and gets `Ready`. It then sends an `Assignment` and gets an `Outcome`, any number of times.
+//! The agent sends `Setup` and gets `Ready`. It then sends an `Assignment` and gets an `Answer`, any number of times.
 
 use howdah_proto::{model::Property, worker::Outcome};
 use nix::sys::signal::Signal;
 use prost::Message;
 
-/// After an upgrade, an agent meets the files of older launchers, and an old agent may start a newer one.
-pub(crate) const VERSION: u32 = 1;
+/// After an upgrade, an old agent may start a newer launcher.
+pub(crate) const VERSION: u32 = 2;
+/// After an upgrade, an agent meets the files of older launchers.
+pub(crate) const RECORD_VERSION: u32 = 1;
 
 /// Asks a launcher to kill its attempt. A signal also reaches a launcher that an earlier agent started.
 pub(crate) const KILL_ATTEMPT: Signal = Signal::SIGUSR1;
@@ -35,6 +37,15 @@ pub(crate) struct Ready {
     pub version: u32,
     #[prost(string, optional, tag = "2")]
     pub refusal: Option<String>,
+}
+
+#[derive(Message)]
+pub(crate) struct Answer {
+    #[prost(message, required, tag = "1")]
+    pub outcome: Outcome,
+    /// The attempt's encoded `Details`, if they are in no file.
+    #[prost(bytes = "vec", tag = "2")]
+    pub details: Vec<u8>,
 }
 
 /// What a launcher leaves for an agent that was not there to hear it.

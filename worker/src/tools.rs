@@ -1,8 +1,10 @@
 //! The programs installed on this machine, and so the action types that it can run.
 
 use std::{
+    cell::Cell,
     env,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use howdah_common::{configuration::Configuration, settings::SITE_ACTION_PREFIX};
@@ -13,6 +15,7 @@ use crate::failure::Failure;
 /// With `true`, the worker takes actions whose tool it lacks, and fails them. For where no other worker can come.
 pub const TAKES_EVERY_TYPE: &str = "howdah.worker.takes.every.type";
 const TOOL_PREFIX: &str = "howdah.tool.";
+const SEARCH_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Each type, and the tools of which it needs one, the preferred first.
 const NEEDS: [(&str, &[&str]); 15] = [
@@ -47,6 +50,17 @@ fn locate(program: &str) -> Option<PathBuf> {
 /// Where the site says that it is, or else on the worker's `PATH`.
 pub(crate) fn find(site: &Configuration, tool: &str) -> Option<PathBuf> {
     locate(site.get(&format!("{TOOL_PREFIX}{tool}")).unwrap_or(tool))
+}
+
+/// Every program's start asks, and a search of the path is a tenth of a launcher's work. A launcher has only one site.
+pub(crate) fn has_hadoop(site: &Configuration) -> bool {
+    thread_local!(static LAST_MISSED: Cell<Option<Instant>> = const { Cell::new(None) });
+    if LAST_MISSED.get().is_some_and(|time| time.elapsed() < SEARCH_INTERVAL) {
+        return false;
+    }
+    let is_found = find(site, "hadoop").is_some();
+    LAST_MISSED.set((!is_found).then(Instant::now));
+    is_found
 }
 
 /// The program that runs actions of this type.

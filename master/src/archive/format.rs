@@ -5,12 +5,16 @@
 //! `howdah-log VERSION STDERR_BYTES STDOUT_BYTES CHECKSUM`.
 //!
 //! The first file ends with the attempt's details, after its share of the log, where an earlier release does not look.
+//!
+//! Small logs may share a *pack*, which is a hard link under the name of each. It opens with the line `howdah-log 2`.
+//! Then comes, for each log, the line `ATTEMPT_ID BYTES` and so many bytes, which are what its own file would hold.
 
 use bytes::Bytes;
 use howdah_proto::archive::Head;
 
 const MARK: &str = "howdah-log";
 const VERSION: u32 = 1;
+pub const PACK_LINE: &[u8] = b"howdah-log 2\n";
 /// Small, because it is read for the streams' lengths before any other part.
 const FIRST_PART_BYTES: u64 = 256 << 10;
 const PART_BYTES: u64 = 4 << 20;
@@ -66,9 +70,30 @@ pub fn encode(head: &Head, part: u64, content: &[u8]) -> Bytes {
     [line(head, part, [content, details]).as_bytes(), content, details].concat().into()
 }
 
+/// One log as a pack has it.
+pub fn packed(head: &Head, content: &[u8]) -> Vec<u8> {
+    let file = encode(head, 0, content);
+    [format!("{} {}\n", head.attempt_id, file.len()).as_bytes(), &file].concat()
+}
+
+fn unpack(attempt_id: &str, mut pack: Bytes) -> Option<Bytes> {
+    loop {
+        let start = pack.iter().position(|byte| *byte == b'\n')? + 1;
+        let (id, bytes) = std::str::from_utf8(&pack[..start - 1]).ok()?.split_once(' ')?;
+        let end = start.checked_add(bytes.parse().ok()?).filter(|end| *end <= pack.len())?;
+        if id == attempt_id {
+            return Some(pack.slice(start..end));
+        }
+        pack = pack.slice(end..);
+    }
+}
+
 /// The log's head, and this part's content. The head has no time, and only the first part's has details.
 pub fn decode(attempt_id: &str, part: u64, mut file: Bytes) -> Result<(Head, Bytes), &'static str> {
     const DAMAGED: &str = "is damaged";
+    if file.starts_with(PACK_LINE) {
+        file = unpack(attempt_id, file.slice(PACK_LINE.len()..)).ok_or(DAMAGED)?;
+    }
     let end = file.iter().take(MAX_LINE_BYTES).position(|byte| *byte == b'\n').ok_or(DAMAGED)?;
     let first_line = file.split_to(end + 1);
     let text = std::str::from_utf8(&first_line).map_err(|_| DAMAGED)?;
@@ -116,7 +141,7 @@ mod tests {
             flipped[at] ^= 1;
             assert!(decode(ID, 0, flipped.into()).is_err() && decode(ID, 0, file.slice(..at)).is_err(), "{at}");
         }
-        assert_eq!(decode(ID, 0, "howdah-log 2 new\n".into()), Err("was written by a newer release"));
+        assert_eq!(decode(ID, 0, "howdah-log 3 new\n".into()), Err("was written by a newer release"));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Takes a batch of logs from a worker or another master, and says of each whether all its copies are safe.
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
@@ -13,7 +14,7 @@ use tonic::{Status, Streaming};
 
 use super::peers::Log;
 use super::shelf::{Draft, Shelf, millis};
-use super::{Keeper, SIZE_SETTING, format, peers, sweep, unavailable};
+use super::{Keeper, SIZE_SETTING, format, packs, peers, sweep, unavailable};
 
 /// The first part of each is in memory until the batch has arrived.
 pub const MAX_BATCH_LOGS: usize = 128;
@@ -32,6 +33,8 @@ struct Intake<'a> {
     shelf: &'a Shelf,
     home: &'a Uri,
     spare_bytes: u64,
+    now: u64,
+    may_pack: bool,
     pieces: Pieces,
 }
 
@@ -40,7 +43,7 @@ pub async fn store(keeper: &Keeper, stream: Streaming<Piece>) -> Result<Vec<Verd
     let Some(piece::Piece::Opening(opening)) = pieces.next().await? else {
         return Err(Status::invalid_argument("the first piece must be an opening"));
     };
-    let (cluster_id, is_original) = (keeper.ready().await?, opening.purpose() == Purpose::Original);
+    let ((cluster_id, version), is_original) = (keeper.ready_at().await?, opening.purpose() == Purpose::Original);
     // A worker whose session is older than the cluster's id has none. Its attempts show where it belongs.
     if !(is_original && opening.cluster_id.is_empty()) {
         keeper.check_cluster(&opening.cluster_id)?;
@@ -48,7 +51,10 @@ pub async fn store(keeper: &Keeper, stream: Streaming<Piece>) -> Result<Vec<Verd
     let shelf = keeper.shared.as_ref().filter(|_| is_original).unwrap_or(&keeper.own);
     let home = &shelf.home(&cluster_id).map_err(unavailable)?;
     let spare_bytes = shelf.prepare(home).await.map_err(unavailable)?;
-    let (mut stored, mut verdicts) = Intake { keeper, opening, shelf, home, spare_bytes, pieces }.take_all().await?;
+    let (now, may_pack) =
+        (millis(SystemTime::now()), version >= packs::FIRST_CLUSTER_VERSION && std::ptr::eq(shelf, &keeper.own));
+    let intake = Intake { keeper, opening, shelf, home, spare_bytes, now, may_pack, pieces };
+    let (mut stored, mut verdicts) = intake.take_all().await?;
     if !stored.is_empty() {
         shelf.sync_names(home, stored.iter().map(|log| log.attempt_id.as_str())).await.map_err(unavailable)?;
     }
@@ -59,7 +65,7 @@ pub async fn store(keeper: &Keeper, stream: Streaming<Piece>) -> Result<Vec<Verd
     if is_original && keeper.shared.is_none() && !others.is_empty() {
         let mut single = stored.clone();
         if let Err(cause) = peers::copy(keeper, others, Purpose::SecondCopy, home, &mut single).await {
-            stored.retain(|log| !single.contains(log));
+            stored.retain(|log| single.iter().all(|it| it.attempt_id != log.attempt_id));
             let setback = (Kind::Later, format!("no master took a second copy: {cause}"));
             verdicts.extend(single.into_iter().map(|log| verdict(log.attempt_id, setback.clone())));
         }
@@ -75,34 +81,65 @@ fn verdict(attempt_id: String, (kind, cause): Setback) -> Verdict {
 impl<'a> Intake<'a> {
     /// The logs that are now on the shelf, and the verdicts on the rest.
     async fn take_all(mut self) -> Result<(Vec<Log>, Vec<Verdict>), Status> {
-        let (mut writes, mut verdicts) = (Vec::new(), Vec::new());
+        let (mut drafts, mut verdicts) = (Vec::new(), Vec::new());
         while let Some(head) = self.pieces.next_head().await? {
-            if writes.len() + verdicts.len() == MAX_BATCH_LOGS {
+            if drafts.len() + verdicts.len() == MAX_BATCH_LOGS {
                 return Err(Status::invalid_argument(format!("a call may bring {MAX_BATCH_LOGS} logs")));
             }
             let id = head.attempt_id.clone();
             match self.take(head).await? {
-                Ok(draft) => writes.push(async move { (draft.head.clone(), draft.finish().await) }),
+                Ok(draft) => drafts.push(draft),
                 Err(setback) => verdicts.push(verdict(id, setback)),
             }
         }
-        let (mut stored, mut writes) = (Vec::new(), stream::iter(writes).buffer_unordered(PARALLEL_WRITES));
-        while let Some((head, written)) = writes.next().await {
-            let (bytes, Head { attempt_id, archived_time, .. }) = (head.bytes(), head);
-            match written {
-                Ok(()) => stored.push(Log { attempt_id, archived_time, bytes }),
-                Err(cause) => verdicts.push(verdict(attempt_id, (Kind::Later, cause))),
+        let doubts = self.doubts(drafts.iter().map(|draft| draft.head.attempt_id.clone()).collect()).await?;
+        let mut admitted = Vec::new();
+        for (draft, doubt) in drafts.into_iter().zip(doubts) {
+            match doubt {
+                Some(setback) => verdicts.push(verdict(draft.head.attempt_id, setback)),
+                None => admitted.push(draft),
             }
         }
-        Ok((stored, verdicts))
+        Ok((self.write(admitted, &mut verdicts).await, verdicts))
+    }
+
+    async fn write(&self, drafts: Vec<Draft<'a>>, verdicts: &mut Vec<Verdict>) -> Vec<Log> {
+        let small = drafts.iter().filter(|draft| self.may_pack && packs::admits(&draft.head));
+        let small = small.map(|draft| (draft.head.clone(), draft.first.clone())).collect();
+        let packed: HashSet<_> = self.shelf.pack(self.home, small).await.into_iter().collect();
+        let mut writes = Vec::new();
+        for draft in drafts {
+            let (log, is_packed) = (Log::of(&draft.head, &draft.first), packed.contains(&draft.head.attempt_id));
+            writes.push(async move { (log, if is_packed { Ok(()) } else { draft.finish().await }) });
+        }
+        let (mut stored, mut writes) = (Vec::new(), stream::iter(writes).buffer_unordered(PARALLEL_WRITES));
+        while let Some((log, written)) = writes.next().await {
+            match written {
+                Ok(()) => stored.push(log),
+                Err(cause) => verdicts.push(verdict(log.attempt_id, (Kind::Later, cause))),
+            }
+        }
+        stored
+    }
+
+    /// For each attempt, why its log is not this sender's to store.
+    async fn doubts(&self, attempt_ids: Vec<String>) -> Result<Vec<Option<Setback>>, Status> {
+        let doubt = |worker| match worker {
+            None => Some("the cluster does not know the attempt; its job may have been purged"),
+            Some(worker) if self.opening.purpose() == Purpose::Original && worker != self.opening.worker_id => {
+                Some("the attempt was given to another worker")
+            }
+            Some(_) => None,
+        };
+        let doubts = self.keeper.workers_of(attempt_ids).await?.into_iter().map(doubt);
+        Ok(doubts.map(|cause| cause.map(|cause| (Kind::Declined, cause.to_owned()))).collect())
     }
 
     async fn take(&mut self, mut head: Head) -> Result<Result<Draft<'a>, Setback>, Status> {
         if let Some(setback) = self.judge(&head).await? {
             return Ok(Err(setback));
         }
-        let now = millis(SystemTime::now());
-        head.archived_time = if head.archived_time == 0 { now } else { head.archived_time.min(now) };
+        head.archived_time = if head.archived_time == 0 { self.now } else { head.archived_time.min(self.now) };
         let mut draft = self.shelf.draft(self.home, head);
         while let Some(data) = self.pieces.next_data().await? {
             if let Err(cause) = draft.push(data).await {
@@ -125,12 +162,11 @@ impl<'a> Intake<'a> {
         } else if head.details.len() > MAX_DETAILS_BYTES {
             return declined(&format!("its details are over {MAX_DETAILS_BYTES} bytes"));
         }
-        match self.keeper.workers_of(vec![head.attempt_id.clone()]).await?.pop().flatten() {
-            None => return declined("the cluster does not know the attempt; its job may have been purged"),
-            Some(worker) if purpose == Purpose::Original && worker != self.opening.worker_id => {
-                return declined("the attempt was given to another worker");
-            }
-            Some(_) => {}
+        // Its later parts are written as they come. The other logs wait, and are looked up together.
+        if head.bytes() > format::start_of(1)
+            && let Some(setback) = self.doubts(vec![head.attempt_id.clone()]).await?.pop().flatten()
+        {
+            return Ok(Some(setback));
         }
         if bytes > max_bytes / LOG_PARTS {
             let limit = max_bytes / LOG_PARTS;

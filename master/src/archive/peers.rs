@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use bytes::Bytes;
 use howdah_filesystems::Uri;
 use howdah_proto::MAX_MESSAGE_BYTES;
 use howdah_proto::archive::archive_client::ArchiveClient;
@@ -31,11 +32,20 @@ pub struct Peer {
 }
 
 /// A log on this master's disk.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Log {
     pub attempt_id: String,
     pub archived_time: u64,
     pub bytes: u64,
+    /// Its first part, if that has only just arrived.
+    pub first: Option<(Head, Bytes)>,
+}
+
+impl Log {
+    pub fn of(head: &Head, first: &Bytes) -> Self {
+        let (attempt_id, archived_time) = (head.attempt_id.clone(), head.archived_time);
+        Self { attempt_id, archived_time, bytes: head.bytes(), first: Some((head.clone(), first.clone())) }
+    }
 }
 
 pub enum Fault {
@@ -143,7 +153,10 @@ async fn feed(shelf: &Shelf, home: &Uri, opening: Opening, logs: &[Log], pieces:
     send(piece::Piece::Opening(opening)).await?;
     for log in logs {
         let mut part = 0;
-        while let Ok(Some((head, content))) = shelf.part(home, &log.attempt_id, part).await {
+        while let Some((head, content)) = match log.first.clone().filter(|_| part == 0) {
+            Some(first) => Some(first),
+            None => shelf.part(home, &log.attempt_id, part).await.ok().flatten(),
+        } {
             let bytes = head.bytes();
             if part == 0 {
                 send(piece::Piece::Head(Head { archived_time: log.archived_time, ..head })).await?;

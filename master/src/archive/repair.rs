@@ -128,8 +128,12 @@ impl Repair<'_> {
         let workers = self.keeper.workers_of(attempt_ids.clone()).await?;
         let single: HashSet<_> =
             attempt_ids.iter().zip(workers).filter_map(|(id, worker)| worker.map(|_| id)).collect();
-        let log =
-            |it: &Entry| Log { attempt_id: it.attempt_id.clone(), archived_time: millis(it.archived), bytes: it.bytes };
+        let log = |it: &Entry| Log {
+            attempt_id: it.attempt_id.clone(),
+            archived_time: millis(it.archived),
+            bytes: it.bytes,
+            first: None,
+        };
         Ok(entries.iter().filter(|entry| single.contains(&entry.attempt_id)).map(log).collect())
     }
 }

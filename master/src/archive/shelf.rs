@@ -15,8 +15,8 @@ use howdah_filesystems::{FileSystem, FileSystems, Status, Uri};
 use howdah_proto::archive::{Findings, Head, Inquiry, Part};
 use howdah_proto::model::OutputStream;
 
-use super::format;
 use super::stored::Stored;
+use super::{format, packs};
 
 /// Output can hold secrets.
 const OWNER_ONLY: u16 = 0o700;
@@ -95,7 +95,12 @@ impl Shelf {
 
     pub async fn entries(&self, folder: &Uri) -> Result<Vec<Entry>> {
         let (mut logs, shared) = (BTreeMap::new(), Arc::new(folder.clone()));
-        for file in self.list(folder).await?.into_iter().filter(Status::is_file) {
+        let files = self.list(folder).await?.into_iter().filter(Status::is_file);
+        let room = |file: Status| match local_path(&file.uri) {
+            Some(path) => (packs::share(&path, file.size_bytes), file),
+            None => (footprint(file.size_bytes), file),
+        };
+        for (bytes, file) in tokio::task::spawn_blocking(move || Vec::from_iter(files.map(room))).await.map_err(text)? {
             let Some((id, part)) = format::parse_file_name(file.uri.name()) else { continue };
             let log = logs.entry(id.to_owned()).or_insert_with(|| Entry {
                 archived: file.modified,
@@ -106,7 +111,7 @@ impl Shelf {
             });
             log.archived = log.archived.max(file.modified);
             log.parts.insert(log.parts.partition_point(|other| *other < part), part);
-            log.bytes += footprint(file.size_bytes);
+            log.bytes += bytes;
         }
         Ok(logs.into_values().collect())
     }
@@ -184,6 +189,14 @@ impl Shelf {
         tokio::task::spawn_blocking(sync).await.map_err(text)?.map_err(|error| format!("{path}: {error}"))
     }
 
+    /// Gives the attempts of those among these small logs that it has stored.
+    pub async fn pack(&self, home: &Uri, logs: Vec<(Head, Bytes)>) -> Vec<String> {
+        let Some(home) = local_path(home).filter(|_| logs.len() > 1) else { return Vec::new() };
+        let (stored, bytes) = tokio::task::spawn_blocking(move || packs::store(&home, &logs)).await.unwrap_or_default();
+        self.used_bytes.fetch_add(bytes, Ordering::Relaxed);
+        stored
+    }
+
     /// Makes the names of these logs outlast a power cut. Other file systems have done so when a write returns.
     pub async fn sync_names(&self, home: &Uri, attempt_ids: impl Iterator<Item = &str>) -> Result<()> {
         let Some(home) = local_path(home) else { return Ok(()) };
@@ -212,7 +225,7 @@ pub struct Draft<'a> {
     shelf: &'a Shelf,
     home: &'a Uri,
     pub head: Head,
-    first: Bytes,
+    pub first: Bytes,
     /// The part that `pending` belongs to.
     part: u64,
     pending: BytesMut,
@@ -258,7 +271,14 @@ impl Draft<'_> {
     /// A sound copy is never written over, since a crash in the middle would spoil it.
     async fn is_needed(&mut self) -> bool {
         if self.is_needed.is_none() {
-            self.is_needed = Some(!matches!(self.shelf.part(self.home, &self.head.attempt_id, 0).await, Ok(Some(_))));
+            let found = self.shelf.part(self.home, &self.head.attempt_id, 0).await;
+            if found.is_err()
+                && let Some(file) = path(self.home, &self.head.attempt_id, 0).ok().as_ref().and_then(local_path)
+            {
+                // It may be a pack, whose other logs must not be written over.
+                let _ = tokio::fs::remove_file(file).await;
+            }
+            self.is_needed = Some(!matches!(found, Ok(Some(_))));
         }
         self.is_needed == Some(true)
     }
@@ -337,5 +357,18 @@ mod tests {
         assert!(stdout("c").await.unwrap_err().ends_with("W.1 is damaged"));
         store(&shelf, "c", 0, 3, b"new").await.unwrap();
         assert_eq!(stdout("c").await, Ok(Some(b"new".into())));
+    }
+
+    #[tokio::test]
+    async fn replacing_a_damaged_log_spares_the_others_of_its_pack() {
+        let (folder, other) = (tempfile::tempdir().unwrap(), format!("{ID}0"));
+        let (shelf, file) = (shelf(folder.path()), folder.path().join("c/0000").join(ID));
+        let log = |id: &str| (Head { attempt_id: id.into(), stdout_bytes: 3, ..Head::default() }, Bytes::from("old"));
+        let home = shelf.home("c").unwrap();
+        assert_eq!(shelf.pack(&home, vec![log(&other), log(ID)]).await.len(), 2);
+        File::options().write(true).open(&file).unwrap().set_len(file.metadata().unwrap().len() - 1).unwrap();
+        store(&shelf, "c", 0, 3, b"new").await.unwrap();
+        assert_eq!(read(&shelf, "c", OutputStream::Stdout, 0).await, Ok(Some(b"new".into())));
+        assert_eq!(shelf.part(&home, &other, 0).await, Ok(Some(log(&other))));
     }
 }

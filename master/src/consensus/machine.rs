@@ -10,6 +10,7 @@ use openraft::storage::{EntryResponder, RaftStateMachine};
 use openraft::type_config::alias::StoredMembershipOf;
 use openraft::{EntryPayload, RaftSnapshotBuilder, StoredMembership};
 use prost::Message;
+use tokio::sync::watch;
 
 use super::snapshot::{Records, Snapshot};
 use super::wire::{self, Entry, LogId, Position, Proposal};
@@ -23,6 +24,8 @@ const MAX_TRANSACTION_ENTRIES: usize = 256;
 pub(super) struct Machine {
     pub store: Store,
     pub cluster_id: Arc<OnceLock<String>>,
+    /// The term and the revision of the last batch that was found current, set just before it is applied.
+    pub accepted: watch::Sender<(u64, u64)>,
 }
 
 impl Machine {
@@ -114,6 +117,11 @@ impl RaftStateMachine<Types> for Machine {
         let mut groups = entries.try_chunks(MAX_TRANSACTION_ENTRIES);
         while let Some(group) = groups.try_next().await.map_err(|error| error.1)? {
             let (entries, responders): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+            if let Some(Entry { log_id, payload: EntryPayload::Normal(Proposal(batch)) }) = entries.first()
+                && is_current(batch, log_id.leader_id.term, self.store.revision())
+            {
+                self.accepted.send_replace((batch.term, batch.revision));
+            }
             let outcomes = blocking(&self.store, |store| store.write(|writer| apply_entries(writer, entries))).await?;
             self.learn_cluster_id().await?;
             for (responder, outcome) in responders.into_iter().zip(outcomes) {

@@ -60,13 +60,14 @@ pub(super) async fn start(
     let config = Arc::new(config.validate().map_err(failed)?);
     let (id, data) = (options.id, options.data);
     let (store, log) = tokio::task::spawn_blocking(move || open(Folder::open(&data, id)?)).await.map_err(failed)??;
-    let machine = Machine { store: store.clone(), cluster_id: peers.cluster_id.clone() };
+    let (announcer, accepted) = watch::channel((0, 0));
+    let machine = Machine { store: store.clone(), cluster_id: peers.cluster_id.clone(), accepted: announcer };
     machine.learn_cluster_id().await.map_err(failed)?;
     let raft = Raft::new(id, config, Network(peers.clone()), log.clone(), machine).await.map_err(failed)?;
     let (leadership, life) = monitor::spawn(raft.clone(), (store.clone(), log.clone()), peers.clone(), kept_entries);
     let knows_of_cluster = store.folder().has_note(JOINING_NOTE);
     let standing = watch::Sender::new(Standing::Inquiring { knows_of_cluster, hindrance: "it is starting".into() });
-    let consensus = Consensus { raft, store, log, peers, max_cluster_version, standing, leadership, life };
+    let consensus = Consensus { raft, store, log, peers, max_cluster_version, standing, accepted, leadership, life };
     if let Err(error) = join(&consensus, knows_of_cluster).await {
         consensus.shutdown().await;
         return Err(error);

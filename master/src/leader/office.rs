@@ -46,6 +46,7 @@ struct Outside<'a> {
     seat: &'a Seat,
     inbox: Inbox,
     commit: Fuse<BoxFuture<'static, Result<(), CommitError>>>,
+    accepted: Fuse<BoxFuture<'static, ()>>,
     notifier: Notifier,
 }
 
@@ -72,7 +73,7 @@ impl<'a> Office<'a> {
         let committed = seat.consensus.store().read()?;
         let revision = committed.revision();
         let notifier = Notifier::new(seat.settings.clone());
-        let outside = Outside { seat, inbox, commit: Fuse::terminated(), notifier };
+        let outside = Outside { seat, inbox, commit: Fuse::terminated(), accepted: Fuse::terminated(), notifier };
         let core = office::Office::take(outside, term, (Box::new(committed), revision), seat.settings.clone(), now())?;
         Ok(Self { seat, term, core })
     }
@@ -90,8 +91,10 @@ impl<'a> Office<'a> {
                 biased;
                 outcome = &mut self.core.driver.commit => {
                     outcome.map_err(|error| Ending::Deposed(error.to_string()))?;
+                    self.core.driver.accepted = Fuse::terminated();
                     self.core.committed(Box::new(self.seat.consensus.store().read()?));
                 }
+                () = &mut self.core.driver.accepted => self.core.accepted(),
                 _ = &mut deposed => return Err(Ending::Deposed("it is no longer the leader".into())),
                 () = &mut told_to_stop => return Err(Ending::ToldToStop),
                 _ = mailbox.recv_many(&mut mail, MAX_MAIL_PER_ROUND) => mail.drain(..).for_each(|mail| self.read(mail)),
@@ -118,6 +121,7 @@ impl Driver for Outside<'_> {
 
     fn propose(&mut self, batch: Batch) {
         let (consensus, latency) = (self.seat.consensus.clone(), self.seat.timings.commit.clone());
+        self.accepted = consensus.accepted(&batch).boxed().fuse();
         let commit = async move {
             let start = Instant::now();
             consensus.commit(batch).await?;

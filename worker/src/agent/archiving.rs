@@ -1,31 +1,24 @@
 //! Hands the output of finished attempts to a master, in batches, until it has said that all copies are safe.
 
 use std::{
-    collections::{HashSet, VecDeque},
     fs::{self, File},
     io::{self, Read},
-    os::unix::fs::symlink,
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use howdah_filesystems::disk;
 use howdah_proto::{
     archive::{Head, Opening, Piece, Verdict, archive_client::ArchiveClient, verdict::Kind},
     model::OutputStream,
 };
-use prost::Message;
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::mpsc,
     time::{sleep, timeout},
 };
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::{Agent, lock};
-use crate::{
-    details,
-    layout::{Key, Layout},
-};
+use crate::layout::{Key, Layout};
 
 /// Lets the next step start first, and lets many logs share a call and its syncs.
 const GATHER_PAUSE: Duration = Duration::from_millis(250);
@@ -33,81 +26,23 @@ const MAX_RETRY_PAUSE: Duration = Duration::from_secs(10);
 const MAX_BATCH_LOGS: usize = 128;
 /// A larger log goes alone.
 const MAX_BATCH_BYTES: u64 = 64 << 20;
-const MAX_QUEUED_PIECES: usize = 4;
+const MAX_QUEUED_PIECES: usize = 32;
 /// Failures for less long than this are part of any failover.
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(60);
 
-/// The attempts whose output is only here.
-///
-/// Each has a symbolic link whose target is its id: one call makes it whole, and it needs no block of a full disk.
-pub(super) struct Unarchived {
-    layout: Layout,
-    queue: Mutex<VecDeque<String>>,
-    /// Also has those that are being sent.
-    keys: Mutex<HashSet<Key>>,
-    added: Notify,
-}
-
-impl Unarchived {
-    pub fn load(layout: &Layout, is_held: impl Fn(&str) -> bool) -> io::Result<Self> {
-        if !layout.unarchived().exists() {
-            // A release without an archive may have left output here, which is then the only copy.
-            let draft = layout.unarchived().with_extension("new");
-            fs::create_dir_all(&draft)?;
-            for (file, _) in disk::entries(&layout.outputs()) {
-                let key = file.file_stem().unwrap_or_default();
-                let id = Key::attempt_id(&key.to_string_lossy()).filter(|id| !is_held(id));
-                match id.map(|id| symlink(id, draft.join(key))) {
-                    Some(Err(error)) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
-                    _ => {}
-                }
-            }
-            fs::rename(draft, layout.unarchived())?;
-        }
-        let ids = disk::entries(&layout.unarchived()).filter_map(|(link, _)| fs::read_link(link).ok());
-        let queue: VecDeque<_> = ids.filter_map(|id| id.into_os_string().into_string().ok()).collect();
-        let keys = Mutex::new(queue.iter().map(|id| Key::of(id)).collect());
-        Ok(Self { layout: layout.clone(), queue: Mutex::new(queue), keys, added: Notify::new() })
+fn take_batch(agent: &Agent) -> Vec<Head> {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    while batch.len() < MAX_BATCH_LOGS && bytes < MAX_BATCH_BYTES {
+        let Some(attempt_id) = lock(&agent.unarchived.queue).pop_front() else { break };
+        let key = Key::of(&attempt_id);
+        let size = |stream| fs::metadata(agent.layout.output(&key, stream)).map_or(0, |it| it.len());
+        let (stderr_bytes, stdout_bytes) = (size(OutputStream::Stderr), size(OutputStream::Stdout));
+        // Details that cannot be read must not keep the output from the archive.
+        let details = agent.unarchived.details(&key).unwrap_or_default();
+        bytes += stderr_bytes + stdout_bytes + details.len() as u64;
+        batch.push(Head { attempt_id, stderr_bytes, stdout_bytes, archived_time: 0, details: details.into() });
     }
-
-    pub fn add(&self, attempt_id: &str) {
-        let key = Key::of(attempt_id);
-        let link = self.layout.unarchived().join(key.to_string());
-        if !lock(&self.keys).insert(key) {
-            return;
-        }
-        if let Err(error) = symlink(attempt_id, &link) {
-            tracing::warn!("cannot write {}, so a restart would not archive that output: {error}", link.display());
-        }
-        lock(&self.queue).push_back(attempt_id.to_owned());
-        self.added.notify_one();
-    }
-
-    pub fn holds(&self, key: &str) -> bool {
-        lock(&self.keys).contains(key)
-    }
-
-    fn remove(&self, attempt_id: &str) {
-        let key = Key::of(attempt_id);
-        // A link that stays only has the log sent once more.
-        let _ = fs::remove_file(self.layout.unarchived().join(key.to_string()));
-        lock(&self.keys).remove(&key);
-    }
-
-    fn take_batch(&self) -> Vec<Head> {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        while batch.len() < MAX_BATCH_LOGS && bytes < MAX_BATCH_BYTES {
-            let Some(attempt_id) = lock(&self.queue).pop_front() else { break };
-            let key = Key::of(&attempt_id);
-            let size = |stream| fs::metadata(self.layout.output(&key, stream)).map_or(0, |it| it.len());
-            let (stderr_bytes, stdout_bytes) = (size(OutputStream::Stderr), size(OutputStream::Stdout));
-            // Details that cannot be read must not keep the output from the archive.
-            let details = details::read(&self.layout, &key).unwrap_or_default().encode_to_vec();
-            bytes += stderr_bytes + stdout_bytes + details.len() as u64;
-            batch.push(Head { attempt_id, stderr_bytes, stdout_bytes, archived_time: 0, details: details.into() });
-        }
-        batch
-    }
+    batch
 }
 
 pub(super) async fn run(agent: Arc<Agent>) {
@@ -122,7 +57,7 @@ pub(super) async fn run(agent: Arc<Agent>) {
             sleep(pause).await;
         }
         let owner = Arc::clone(&agent);
-        let Ok(mut batch) = tokio::task::spawn_blocking(move || owner.unarchived.take_batch()).await else { return };
+        let Ok(mut batch) = tokio::task::spawn_blocking(move || take_batch(&owner)).await else { return };
         let (size, mut masters) = (batch.len(), agent.masters.linked());
         let first = turn % masters.len().max(1);
         masters.rotate_left(first);
@@ -135,7 +70,7 @@ pub(super) async fn run(agent: Arc<Agent>) {
         }
         pause = if batch.len() < size { GATHER_PAUSE } else { (pause * 2).min(MAX_RETRY_PAUSE) };
         if !batch.is_empty() && quiet_since.elapsed() > COMPLAINT_INTERVAL {
-            let count = lock(&unarchived.keys).len();
+            let count = unarchived.count();
             tracing::warn!("the output of {count} attempts is not archived yet, and is kept here: {cause}");
             quiet_since = Instant::now();
         }
@@ -166,7 +101,7 @@ async fn offer(agent: &Agent, address: &str, batch: &mut Vec<Head>) -> Result<()
         } else if kind == Kind::Declined {
             tracing::warn!(attempt = attempt_id, "the output is not archived: {cause}");
         }
-        agent.unarchived.remove(&attempt_id);
+        agent.unarchived.remove(&attempt_id, kind == Kind::Stored, &agent.journal);
         if kind == Kind::Stored && batch.iter().any(|head| head.attempt_id == attempt_id && head.bytes() == 0) {
             // Or each step that printed nothing would leave a file here for weeks.
             let _ = fs::remove_file(agent.layout.details(&Key::of(&attempt_id)));

@@ -11,7 +11,13 @@ use nix::{
 use tokio::sync::Semaphore;
 
 use super::{Agent, cleanup, launchers::Launcher, recovery, settling};
-use crate::{failure::Failure, layout::Key, processes::Processes, protocol::KILL_ATTEMPT};
+use crate::{
+    details,
+    failure::Failure,
+    layout::Key,
+    processes::Processes,
+    protocol::{Answer, KILL_ATTEMPT},
+};
 
 #[derive(Clone)]
 pub(super) struct Machine(pub Arc<Agent>);
@@ -23,8 +29,16 @@ pub(super) fn assign(agent: &Arc<Agent>, assignment: Assignment) {
     }
 }
 
-pub(super) fn release(agent: &Arc<Agent>, attempt_id: String) {
-    howdah_custody::release(&Machine(Arc::clone(agent)), &attempt_id);
+/// The archive's queue has the attempt before the worker lets it go, so that no clean-up finds it with neither.
+pub(super) fn release(agent: &Arc<Agent>, attempt_id: &str) {
+    let key = Key::of(attempt_id);
+    let has_ended = agent.attempts.progress(&key).is_some_and(|progress| *progress.borrow());
+    if has_ended && agent.profile.archives && agent.unarchived.add(attempt_id) {
+        // The journal has it until the archive or a link does.
+        agent.attempts.release(key.borrow());
+    } else {
+        howdah_custody::release(&Machine(Arc::clone(agent)), attempt_id);
+    }
 }
 
 impl Host for Machine {
@@ -76,7 +90,13 @@ impl Host for Machine {
     }
 
     async fn run(&self, launcher: &mut Launcher, assignment: &Assignment) -> io::Result<Outcome> {
-        launcher.run(assignment).await
+        let Answer { outcome, details } = launcher.run(assignment).await?;
+        let key = Key::of(&assignment.attempt_id);
+        match self.0.profile.archives {
+            true => self.0.unarchived.keep_details(key, details),
+            false => details::add(&self.0.layout, &key, &details),
+        }
+        Ok(outcome)
     }
 
     fn put_back(&self, launcher: Launcher) {

@@ -88,7 +88,9 @@ pub(super) fn remove_launcher_files(agent: &Arc<Agent>, files: Vec<PathBuf>) {
 }
 
 pub(super) async fn remove_work_folder(folder: PathBuf) {
-    let _ = tokio::task::spawn_blocking(move || remove_folder(&folder)).await;
+    if fs::symlink_metadata(&folder).is_ok() {
+        let _ = tokio::task::spawn_blocking(move || remove_folder(&folder)).await;
+    }
 }
 
 fn remove_folder(folder: &Path) {

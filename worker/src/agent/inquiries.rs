@@ -12,13 +12,15 @@ use std::{
 use howdah_proto::{
     Search,
     api::OutputMatches,
-    archive::{Findings, Inquiry, inquiry},
+    archive::{Details, Findings, Inquiry, inquiry},
     model::OutputStream,
     worker::OutputAnswer,
 };
 
+use prost::Message;
+
 use super::Agent;
-use crate::{details, layout::Key, program::children};
+use crate::{layout::Key, program::children};
 
 /// Small enough to be searched within the processor's cache.
 const READ_BYTES: usize = 256 << 10;
@@ -39,7 +41,7 @@ pub(super) fn answer(agent: &Agent, inquiry: &Inquiry) -> io::Result<OutputAnswe
         None => {
             // Before the file, which has them by the time that the work folder goes.
             let so_far = children::ids(&layout.work_folder(&key));
-            findings.details.insert(details::read(layout, &key)?).child_ids.extend(so_far);
+            findings.details.insert(Details::decode(&*agent.unarchived.details(&key)?)?).child_ids.extend(so_far);
         }
     }
     // Looked at last, so that files which were cleaned away meanwhile are not taken to be empty.

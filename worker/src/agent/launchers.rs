@@ -10,10 +10,7 @@ use std::{
 };
 
 use howdah_common::configuration::Configuration;
-use howdah_proto::{
-    model::Property,
-    worker::{Assignment, Outcome},
-};
+use howdah_proto::{model::Property, worker::Assignment};
 use nix::unistd::Pid;
 use tokio::{
     io::{AsyncWriteExt, BufReader},
@@ -26,7 +23,7 @@ use crate::{
     frame,
     launcher::COMMAND,
     layout::Layout,
-    protocol::{Ready, Setup, VERSION},
+    protocol::{Answer, Ready, Setup, VERSION},
 };
 
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -112,7 +109,7 @@ impl Launchers {
 
 impl Launcher {
     /// An error means that the launcher has died.
-    pub async fn run(&mut self, assignment: &Assignment) -> io::Result<Outcome> {
+    pub async fn run(&mut self, assignment: &Assignment) -> io::Result<Answer> {
         self.socket.write_all(&frame::encode(assignment)).await?;
         frame::read(&mut self.socket).await
     }

@@ -16,6 +16,7 @@ mod room;
 mod search;
 mod session;
 mod settling;
+mod unarchived;
 
 use std::{
     fs::{self, DirBuilder, File, Permissions, TryLockError},
@@ -35,8 +36,8 @@ use tokio::{
 
 pub use self::profile::ARCHIVES_OUTPUT;
 use self::{
-    archiving::Unarchived, attempts::Attempts, journal::Journal, launchers::Launchers, masters::Masters,
-    profile::Profile,
+    attempts::Attempts, journal::Journal, launchers::Launchers, masters::Masters, profile::Profile,
+    unarchived::Unarchived,
 };
 use crate::{
     Dial,
@@ -162,6 +163,7 @@ impl Worker {
         agent.spawn(cleanup::sweep(Arc::clone(&agent)));
         agent.spawn(cleanup::end_idle_helpers(Arc::clone(&agent)));
         agent.spawn(archiving::run(Arc::clone(&agent)));
+        agent.spawn(unarchived::link_overdue(Arc::clone(&agent)));
         agent.spawn(links::keep(Arc::clone(&agent)));
         agent.spawn(session::run(Arc::clone(&agent)));
         Ok(Self { agent })
@@ -178,6 +180,7 @@ impl Worker {
         if let Some(mut tasks) = tasks {
             tasks.shutdown().await;
         }
+        self.agent.unarchived.close(&self.agent.journal);
         self.agent.journal.close().await;
         self.agent.launchers.end_idle(Duration::ZERO).await;
         // Closing the file is not enough while a child that was just forked still shares it.

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use super::{Agent, attempt::Machine, journal::State};
 use crate::{
     frame,
-    protocol::{Record, VERSION},
+    protocol::{RECORD_VERSION, Record},
 };
 
 pub(super) fn recover(agent: &Arc<Agent>, attempts: BTreeMap<String, State>) {
@@ -24,7 +24,7 @@ pub(super) fn recover(agent: &Arc<Agent>, attempts: BTreeMap<String, State>) {
 
 pub(super) fn last_words(launcher_file: &Path) -> Option<LastWords> {
     let (Record { version, attempt_id, outcome, retired }, _) = frame::decode(&fs::read(launcher_file).ok()?)?;
-    (version == VERSION).then_some(LastWords { attempt_id, outcome, retired })
+    (version == RECORD_VERSION).then_some(LastWords { attempt_id, outcome, retired })
 }
 
 /// The launcher's file, if the launcher still holds it.

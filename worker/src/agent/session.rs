@@ -163,20 +163,11 @@ impl Session {
             match received.map(|received| received.map(|received| received.message)) {
                 Ok(Some(Some(Message::Assignment(assignment)))) => attempt::assign(agent, assignment),
                 Ok(Some(Some(Message::Kill(kill)))) => agent.attempts.kill(&Key::of(&kill.attempt_id)),
-                Ok(Some(Some(Message::Release(release)))) => self::release(agent, release.attempt_id),
+                Ok(Some(Some(Message::Release(release)))) => attempt::release(agent, &release.attempt_id),
                 Ok(Some(Some(Message::Redirect(_))) | None) => return Err("the master no longer leads".to_owned()),
                 Ok(Some(_)) => {}
                 Err(status) => return Err(status.message().to_owned()),
             }
         }
     }
-}
-
-/// The archive's queue has the attempt before the journal forgets it, so that no crash leaves it with neither.
-fn release(agent: &Arc<Agent>, attempt_id: String) {
-    let has_ended = agent.attempts.progress(&Key::of(&attempt_id)).is_some_and(|progress| *progress.borrow());
-    if has_ended && agent.profile.archives {
-        agent.unarchived.add(&attempt_id);
-    }
-    attempt::release(agent, attempt_id);
 }

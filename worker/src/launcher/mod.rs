@@ -11,9 +11,10 @@ mod runner;
 pub(crate) mod supervision;
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io,
     os::{fd::AsFd, unix::fs::FileExt},
+    path::Path,
     pin::pin,
     process::ExitCode,
     sync::Arc,
@@ -45,8 +46,8 @@ use crate::{
     hadoop::files::JavaFiles,
     layout::{Key, Layout},
     processes::Processes,
-    program::children,
-    protocol::{KILL_ATTEMPT, Ready, Record, Setup, VERSION},
+    program::{CONFIGURATION_NAME, children},
+    protocol::{Answer, KILL_ATTEMPT, RECORD_VERSION, Ready, Record, Setup, VERSION},
 };
 
 /// The first argument that makes the `howdah` executable a launcher.
@@ -98,15 +99,19 @@ async fn serve() -> io::Result<()> {
     agent.write_all(&frame::encode(&ready)).await?;
     let mut launcher = launcher?;
 
-    let mut record = Record { version: VERSION, ..Record::default() };
+    let mut record = Record { version: RECORD_VERSION, ..Record::default() };
     while let Ok(assignment) = frame::read::<Assignment>(&mut agent).await {
-        let outcome = launcher.run(&assignment).await;
-        let answer = frame::encode(&outcome);
-        (record.attempt_id, record.outcome) = (assignment.attempt_id, Some(outcome));
+        let answer = launcher.run(&assignment).await;
+        let (frame, has_succeeded) = (frame::encode(&answer), answer.outcome.ending() == Ending::Succeeded);
+        (record.attempt_id, record.outcome) = (assignment.attempt_id, Some(answer.outcome));
         // A full disk must not keep the outcome from an agent that is listening.
         let _ = launcher.file.write_all_at(&frame::encode(&record), 0);
-        if agent.write_all(&answer).await.is_err() {
+        if agent.write_all(&frame).await.is_err() {
+            details::add(&launcher.layout, &Key::of(&record.attempt_id), &answer.details);
             break;
+        }
+        if has_succeeded {
+            remove_if_bare(&launcher.layout.work_folder(&Key::of(&record.attempt_id)));
         }
     }
     record.retired = true;
@@ -117,6 +122,11 @@ async fn serve() -> io::Result<()> {
             left => return left,
         }
     }
+}
+
+/// It takes two calls while the launcher is idle. A folder with more in it is left to the agent, as that can take long.
+fn remove_if_bare(work_folder: &Path) {
+    let _ = fs::remove_file(work_folder.join(CONFIGURATION_NAME)).and_then(|()| fs::remove_dir(work_folder));
 }
 
 struct Launcher {
@@ -160,7 +170,7 @@ impl Launcher {
         Room::around(self.layout.root()).is_ok_and(|room| room.disk_bytes > 0 && room.free_bytes < FULL_DISK_BYTES)
     }
 
-    async fn run(&mut self, assignment: &Assignment) -> Outcome {
+    async fn run(&mut self, assignment: &Assignment) -> Answer {
         let key = Key::of(&assignment.attempt_id);
         let output = Output::new(&self.layout, &key);
         let work_folder = self.layout.work_folder(&key);
@@ -186,6 +196,7 @@ impl Launcher {
             _ = self.kill.recv() => (Err(Failure::killed()), true),
             result = &mut action => (result, false),
             failure = self.limits.exceeded(&processes) => (Err(failure), true),
+            never = output.file_details_soon() => match never {},
         };
         if is_cut_short {
             if processes.terminate() {
@@ -208,6 +219,6 @@ impl Launcher {
         };
         let child_ids = children::ids(&work_folder);
         details::add_children(&self.layout, &key, &child_ids);
-        Outcome { child_ids, ..outcome }
+        Answer { outcome: Outcome { child_ids, ..outcome }, details: output.unfiled_details() }
     }
 }

@@ -2,13 +2,16 @@
 
 use std::{
     cell::RefCell,
+    convert::Infallible,
     fs::File,
     io::{self, Write},
     os::unix::{fs::OpenOptionsExt, net::UnixStream},
+    time::Duration,
 };
 
 use howdah_proto::{archive::Details, model::OutputStream};
 use nix::fcntl::OFlag;
+use prost::Message;
 
 use super::runner::Progress;
 use crate::{
@@ -18,6 +21,8 @@ use crate::{
 };
 
 const MAX_TAIL_BYTES: usize = 4096;
+/// An attempt that ends sooner, and has printed nothing, leaves no file.
+const DETAILS_DELAY: Duration = Duration::from_millis(100);
 
 pub(crate) struct Output<'a> {
     layout: &'a Layout,
@@ -33,6 +38,9 @@ struct State {
     stderr: Option<File>,
     signal: Option<File>,
     tail: Vec<u8>,
+    /// Encoded, and in no file yet.
+    details: Vec<u8>,
+    files_details: bool,
     fault: Option<io::Error>,
 }
 
@@ -64,6 +72,7 @@ impl<'a> Output<'a> {
         if let Err(error) = append(file, || File::create(self.layout.output(self.key, stream)), bytes) {
             state.fault = Some(error);
         }
+        self.file_details(state);
         self.signal(state, "");
     }
 
@@ -71,8 +80,30 @@ impl<'a> Output<'a> {
     pub fn describe(&self, details: Details) {
         match self.launcher {
             Some(launcher) => drop(Progress { details: Some(details), ..Progress::default() }.send(launcher)),
-            None => details::add(self.layout, self.key, &details),
+            None => {
+                let state = &mut *self.state.borrow_mut();
+                state.details.extend(details.encode_to_vec());
+                if state.files_details {
+                    self.file_details(state);
+                }
+            }
         }
+    }
+
+    /// Lets others see what an attempt runs while it is still running.
+    pub async fn file_details_soon(&self) -> Infallible {
+        tokio::time::sleep(DETAILS_DELAY).await;
+        self.file_details(&mut self.state.borrow_mut());
+        std::future::pending().await
+    }
+
+    fn file_details(&self, state: &mut State) {
+        state.files_details = true;
+        details::add(self.layout, self.key, &std::mem::take(&mut state.details));
+    }
+
+    pub fn unfiled_details(&self) -> Vec<u8> {
+        std::mem::take(&mut self.state.borrow_mut().details)
     }
 
     /// Tells the agent that the attempt has started another Hadoop job.

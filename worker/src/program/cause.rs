@@ -1,6 +1,9 @@
 //! Picks, from all that a tool printed, the line that says why it failed.
 
 const MAX_LINE_CHARS: usize = 400;
+/// A line with none of these changes nothing while [`Cause::is_at_rest`].
+pub(super) const MARKS: [&str; 8] =
+    ["ERROR", "Error: ", "FAILED: ", "fatal: ", "ssh: ", "Traceback (", "User class threw", "Exception in thread"];
 
 /// The later, the more it says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,6 +79,11 @@ impl Cause {
         }
     }
 
+    /// It is within no stack trace.
+    pub fn is_at_rest(&self) -> bool {
+        !self.in_traceback && !self.in_headlines_trace
+    }
+
     /// Whether the tool ended by an exception, and not by its own choice.
     pub fn was_thrown(&self) -> bool {
         matches!(self.headline, Some((Rank::Exception, _)))
@@ -98,9 +106,15 @@ mod tests {
 
     #[track_caller]
     fn check(output: &str, expected: &str) {
-        let mut cause = Cause::default();
-        output.lines().for_each(|line| cause.read(line));
-        assert_eq!(cause.text().unwrap_or_default(), expected);
+        for skips in [false, true] {
+            let mut cause = Cause::default();
+            for line in output.lines() {
+                if !(skips && cause.is_at_rest()) || MARKS.iter().any(|mark| line.contains(mark)) {
+                    cause.read(line);
+                }
+            }
+            assert_eq!(cause.text().unwrap_or_default(), expected);
+        }
     }
 
     #[test]
@@ -112,6 +126,10 @@ mod tests {
         );
         check("[main] ERROR org.apache.pig.Grunt - ERROR 1200: bad alias\nDetails at logfile", "ERROR 1200: bad alias");
         check("12:00 ERROR tool.ExportTool: Export failed\n12:01 ERROR x: later", "Export failed");
+        for line in ["fatal: no such branch", "ssh: no route", "ERROR: no", "Error: no"] {
+            check(line, line);
+        }
+        check("  diagnostics: User class threw exception: a.Bad", "a.Bad");
         check("INFO all is well\nJob failed with state FAILED due to: x", "");
     }
 

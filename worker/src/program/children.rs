@@ -15,6 +15,9 @@ const SUBMISSION: &str = "Submitted application ";
 const MENTIONS: [&str; 6] =
     ["Running job: ", "Job complete: ", "HadoopJobId: ", "Starting Job = ", "Ended Job = ", "with App id "];
 
+/// A line with an id has one of these.
+pub(super) const MARKS: [&str; 2] = ["job_", "application_"];
+
 /// The id in a line, as `application_…` if the program submitted it, and else as `job_…`. Tez shares its applications
 /// between queries, so one that is only mentioned must not be killed.
 pub(super) fn in_line(line: &str) -> Option<String> {

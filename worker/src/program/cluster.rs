@@ -112,7 +112,7 @@ impl Job<'_> {
             variables
                 .extend(["HADOOP_CONF_DIR", "YARN_CONF_DIR"].map(|name| (name.to_owned(), site_files.clone().into())));
         }
-        if !is_local && tools::find(self.context.site, "hadoop").is_some() {
+        if !is_local && tools::has_hadoop(self.context.site) {
             self.claim_applications(user_variable, !matches!(hadoop, Hadoop::Perhaps)).await?;
         }
         Ok(variables)

@@ -44,6 +44,7 @@ use crate::{
     tools,
 };
 
+pub(crate) const CONFIGURATION_NAME: &str = "action.xml";
 const CAPTURE_LIMIT_SETTING: &str = "oozie.action.max.output.data";
 
 /// An action whose work folder is ready.
@@ -121,7 +122,7 @@ impl<'a> Job<'a> {
 
     /// An application may ship an `action.xml` of its own.
     pub fn configuration_name(&self) -> &'static str {
-        if self.ships("action.xml").is_some() { ".oozie-action.xml" } else { "action.xml" }
+        if self.ships(CONFIGURATION_NAME).is_some() { ".oozie-action.xml" } else { CONFIGURATION_NAME }
     }
 
     /// The action's value, or else the site's.

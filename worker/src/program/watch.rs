@@ -1,12 +1,13 @@
 //! Reads a program's output on its way to the log: for Hadoop jobs, for the cause of a failure, and for secrets.
 
-use std::{collections::HashSet, path::Path};
+use std::{collections::HashSet, path::Path, sync::LazyLock};
 
+use aho_corasick::AhoCorasick;
 use howdah_proto::model::OutputStream;
 
 use super::{
     capture::Capture,
-    cause::Cause,
+    cause::{self, Cause},
     children::{self, MAX_CHILDREN},
     secrets::Secrets,
 };
@@ -17,6 +18,11 @@ const MAX_LINE_BYTES: usize = 64 << 10;
 /// What the far end of an `ssh` action says, on stderr.
 pub(crate) const REMOTE_START: &str = "howdah: started as process ";
 pub(crate) const REMOTE_END: &str = "howdah: ended with status ";
+
+/// Most output has none of these, and is then not taken apart into lines.
+static MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+    AhoCorasick::new(cause::MARKS.iter().chain(&children::MARKS).chain(&[REMOTE_START, REMOTE_END])).ok()
+});
 
 pub(crate) struct Watch<'a> {
     output: &'a Output<'a>,
@@ -54,8 +60,10 @@ impl<'a> Watch<'a> {
         let pending = &mut self.partial[index];
         let whole = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
         let count = if pending.len() - whole > MAX_LINE_BYTES { pending.len() } else { whole };
-        let lines: Vec<_> = pending.drain(..count).collect();
-        self.lines(stream, &lines);
+        let mut pending = std::mem::take(pending);
+        self.lines(stream, &pending[..count]);
+        pending.drain(..count);
+        self.partial[index] = pending;
     }
 
     pub fn finish(mut self) -> Found {
@@ -66,8 +74,12 @@ impl<'a> Watch<'a> {
     }
 
     fn lines(&mut self, stream: OutputStream, bytes: &[u8]) {
+        let is_plain = || self.found.cause.is_at_rest() && MARKS.as_ref().is_some_and(|marks| !marks.is_match(bytes));
+        if bytes.is_empty() || (self.secrets.is_empty() && is_plain()) {
+            return;
+        }
         let mut text = String::from_utf8_lossy(bytes);
-        if !self.secrets.is_empty() && !bytes.is_empty() {
+        if !self.secrets.is_empty() {
             text = self.secrets.mask(&text).into();
             self.output.write(stream, text.as_bytes());
         }

@@ -9,7 +9,7 @@ use std::{
     io::{self, Write},
     os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
-    sync::mpsc,
+    sync::{Mutex, mpsc},
 };
 
 use howdah_custody::journal::Entry;
@@ -18,11 +18,13 @@ use howdah_filesystems::disk;
 use prost::Message;
 use tokio::sync::oneshot;
 
+use super::lock;
 use crate::frame;
 
 const VERSION: u32 = 1;
 /// The free space in a new file. When it runs out, the file is written again without the released attempts.
 const SPARE_BYTES: usize = 512 << 10;
+const MAX_UNSENT_ENTRIES: usize = 256;
 
 #[derive(Message)]
 struct Header {
@@ -39,14 +41,18 @@ pub(super) struct Contents {
 }
 
 enum Request {
-    Append(Entry),
-    /// Answered once the entry, if there is one, and all before it are on the disk.
-    Sync(Option<Entry>, oneshot::Sender<io::Result<()>>),
+    Append(Vec<Entry>),
+    /// Answered once these entries, and all before them, are on the disk.
+    Sync(Vec<Entry>, oneshot::Sender<io::Result<()>>),
     Close(oneshot::Sender<()>),
 }
 
 /// Entries are written in the order of the calls.
-pub(super) struct Journal(mpsc::Sender<Request>);
+pub(super) struct Journal {
+    requests: mpsc::Sender<Request>,
+    /// Those that need no sync go with the next one, which spares the writer a wake-up and a write for each.
+    unsent: Mutex<Vec<Entry>>,
+}
 
 impl Journal {
     pub fn open(path: PathBuf) -> io::Result<(Self, Contents)> {
@@ -64,11 +70,24 @@ impl Journal {
         let writer = Writer { space: Some(space), path, contents: contents.clone() };
         let (requests, queue) = mpsc::channel();
         std::thread::Builder::new().name("journal".to_owned()).spawn(move || writer.serve(&queue))?;
-        Ok((Self(requests), contents))
+        Ok((Self { requests, unsent: Mutex::default() }, contents))
     }
 
     pub fn append(&self, entry: Entry) {
-        self.send(Request::Append(entry));
+        let mut unsent = lock(&self.unsent);
+        unsent.push(entry);
+        if unsent.len() >= MAX_UNSENT_ENTRIES {
+            drop(unsent);
+            self.flush();
+        }
+    }
+
+    /// Has all that was appended written, so that it outlasts the agent, if not the machine.
+    pub fn flush(&self) {
+        let mut unsent = lock(&self.unsent);
+        if !unsent.is_empty() {
+            self.send(Request::Append(std::mem::take(&mut unsent)));
+        }
     }
 
     pub async fn sync(&self) -> io::Result<()> {
@@ -77,19 +96,23 @@ impl Journal {
 
     pub async fn close(&self) {
         let (done, closed) = oneshot::channel();
+        self.flush();
         self.send(Request::Close(done));
         let _ = closed.await;
     }
 
     pub async fn sync_with(&self, entry: Option<Entry>) -> io::Result<()> {
         let (done, synced) = oneshot::channel();
-        self.send(Request::Sync(entry, done));
+        {
+            let mut unsent = lock(&self.unsent);
+            self.send(Request::Sync(unsent.drain(..).chain(entry).collect(), done));
+        }
         synced.await.unwrap_or_else(|_| Err(io::Error::other("the worker is stopping")))
     }
 
     fn send(&self, request: Request) {
         // Once it is closed, those who wait learn of it from their dropped channel.
-        let _ = self.0.send(request);
+        let _ = self.requests.send(request);
     }
 }
 
@@ -177,9 +200,9 @@ impl Writer {
             let (mut entries, mut waiting, mut closing) = (Vec::new(), Vec::new(), None);
             for request in std::iter::once(first).chain(queue.try_iter()) {
                 match request {
-                    Request::Append(entry) => entries.push(entry),
-                    Request::Sync(entry, done) => {
-                        entries.extend(entry);
+                    Request::Append(more) => entries.extend(more),
+                    Request::Sync(more, done) => {
+                        entries.extend(more);
                         waiting.push(done);
                     }
                     Request::Close(done) => closing = Some(done),

@@ -32,6 +32,7 @@ async fn held_attempts_and_the_id_outlast_rewrites_and_the_file_stays_small() {
     for round in 0..40 {
         journal.append(Entry::ended(&round.to_string(), outcome.clone()));
         journal.append(Entry::forgotten(&round.to_string()));
+        journal.flush();
     }
     journal.close().await;
     assert!(fs::metadata(&path).unwrap().len() < 2 * SPARE_BYTES as u64);
