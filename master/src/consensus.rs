@@ -4,6 +4,7 @@ mod admission;
 mod compaction;
 mod greeting;
 mod identity;
+mod lane;
 mod log;
 mod machine;
 mod membership;
@@ -125,6 +126,8 @@ pub struct Consensus {
     max_cluster_version: u32,
     standing: watch::Sender<Standing>,
     accepted: watch::Receiver<(u64, u64)>,
+    /// Read-locked by each change of members that is under way.
+    changes: Arc<tokio::sync::RwLock<()>>,
     leadership: watch::Receiver<Leadership>,
     life: watch::Receiver<Life>,
 }

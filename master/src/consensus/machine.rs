@@ -12,6 +12,7 @@ use openraft::{EntryPayload, RaftSnapshotBuilder, StoredMembership};
 use prost::Message;
 use tokio::sync::watch;
 
+use super::lane::Lane;
 use super::snapshot::{Records, Snapshot};
 use super::wire::{self, Entry, LogId, Position, Proposal};
 use super::{CommitError, Types, identity};
@@ -23,6 +24,7 @@ const MAX_TRANSACTION_ENTRIES: usize = 256;
 #[derive(Clone)]
 pub(super) struct Machine {
     pub store: Store,
+    pub lane: Lane,
     pub cluster_id: Arc<OnceLock<String>>,
     /// The term and the revision of the last batch that was found current, set just before it is applied.
     pub accepted: watch::Sender<(u64, u64)>,
@@ -122,7 +124,10 @@ impl RaftStateMachine<Types> for Machine {
             {
                 self.accepted.send_replace((batch.term, batch.revision));
             }
-            let outcomes = blocking(&self.store, |store| store.write(|writer| apply_entries(writer, entries))).await?;
+            let store = self.store.clone();
+            let outcomes = self.lane.run(move || store.write(|writer| apply_entries(writer, entries))).await;
+            let outcomes = outcomes.unwrap_or_else(|| Err(StoreError::Database("applying an entry panicked".into())));
+            let outcomes = self.store.fault().note(outcomes).map_err(io::Error::other)?;
             self.learn_cluster_id().await?;
             for (responder, outcome) in responders.into_iter().zip(outcomes) {
                 if let Some(responder) = responder {

@@ -152,7 +152,8 @@ impl Consensus {
 
     /// Ends a change of voters that an earlier leader left between its two steps, where it needs two majorities.
     pub async fn finish_change(&self) -> Result<(), ChangeError> {
-        if self.membership().get_joint_config().len() < 2 {
+        // A change of this leader's own is finished by its task, which would fail if the step were taken for it.
+        if self.membership().get_joint_config().len() < 2 || self.changes.try_write().is_err() {
             return Ok(());
         }
         self.change(ChangeMembers::AddVoterIds(BTreeSet::new())).await
@@ -227,8 +228,11 @@ impl Consensus {
 
     async fn change(&self, change: ChangeMembers<u64, BasicNode>) -> Result<(), ChangeError> {
         // In a task of its own, so that a caller that gives up cannot leave it between its two steps.
-        let raft = self.raft.clone();
-        let task = tokio::spawn(async move { raft.change_membership(change, false).await });
+        let (raft, under_way) = (self.raft.clone(), self.changes.clone().read_owned().await);
+        let task = tokio::spawn(async move {
+            let _under_way = under_way;
+            raft.change_membership(change, false).await
+        });
         match self.while_leading(task).await? {
             Ok(Ok(_)) => Ok(()),
             Ok(Err(RaftError::APIError(ClientWriteError::ChangeMembershipError(error)))) => {

@@ -7,6 +7,7 @@ use openraft::{Config, SnapshotPolicy};
 use tokio::sync::watch;
 
 use super::admission::{JOINING_NOTE, Standing};
+use super::lane::Lane;
 use super::log::Log;
 use super::machine::Machine;
 use super::network::Network;
@@ -61,13 +62,16 @@ pub(super) async fn start(
     let (id, data) = (options.id, options.data);
     let (store, log) = tokio::task::spawn_blocking(move || open(Folder::open(&data, id)?)).await.map_err(failed)??;
     let (announcer, accepted) = watch::channel((0, 0));
-    let machine = Machine { store: store.clone(), cluster_id: peers.cluster_id.clone(), accepted: announcer };
+    let (lane, cluster_id) = (Lane::start().map_err(failed)?, peers.cluster_id.clone());
+    let machine = Machine { store: store.clone(), lane, cluster_id, accepted: announcer };
     machine.learn_cluster_id().await.map_err(failed)?;
     let raft = Raft::new(id, config, Network(peers.clone()), log.clone(), machine).await.map_err(failed)?;
     let (leadership, life) = monitor::spawn(raft.clone(), (store.clone(), log.clone()), peers.clone(), kept_entries);
     let knows_of_cluster = store.folder().has_note(JOINING_NOTE);
     let standing = watch::Sender::new(Standing::Inquiring { knows_of_cluster, hindrance: "it is starting".into() });
-    let consensus = Consensus { raft, store, log, peers, max_cluster_version, standing, accepted, leadership, life };
+    let changes = Arc::default();
+    let consensus =
+        Consensus { raft, store, log, peers, max_cluster_version, standing, accepted, changes, leadership, life };
     if let Err(error) = join(&consensus, knows_of_cluster).await {
         consensus.shutdown().await;
         return Err(error);

@@ -140,7 +140,16 @@ impl StoreBuilder<Types, log::Log, Machine, TempDir> for FreshFolder {
     async fn build(&self) -> Result<(TempDir, log::Log, Machine), StorageError<Types>> {
         let data = tempfile::tempdir().unwrap();
         let (store, log) = start::open(Folder::open(data.path(), 1).unwrap()).unwrap();
-        Ok((data, log, Machine { store, cluster_id: Arc::default(), accepted: Default::default() }))
+        Ok((
+            data,
+            log,
+            Machine {
+                store,
+                lane: super::lane::Lane::start().unwrap(),
+                cluster_id: Arc::default(),
+                accepted: Default::default(),
+            },
+        ))
     }
 }
 
