@@ -12,6 +12,7 @@ mod frame;
 mod hadoop;
 pub mod launcher;
 mod layout;
+mod pace;
 mod processes;
 mod program;
 mod protocol;

@@ -11,6 +11,7 @@ use howdah_proto::{
     archive::{Head, Opening, Piece, Verdict, archive_client::ArchiveClient, verdict::Kind},
     model::OutputStream,
 };
+use prost::Message;
 use tokio::{
     sync::mpsc,
     time::{sleep, timeout},
@@ -19,6 +20,7 @@ use tokio_stream::wrappers::ReceiverStream;
 
 use super::{Agent, lock};
 use crate::layout::{Key, Layout};
+use crate::pace::Pace;
 
 /// Lets the next step start first, and lets many logs share a call and its syncs.
 const GATHER_PAUSE: Duration = Duration::from_millis(250);
@@ -86,7 +88,11 @@ async fn offer(agent: &Agent, address: &str, batch: &mut Vec<Head>) -> Result<()
     // On a thread of its own, because the runtime would wait at its shutdown for one from its pool.
     let reader = std::thread::Builder::new().name("archiving".to_owned()).spawn(move || {
         let logs = heads.into_iter().flat_map(|head| head.clone().pieces(content(&layout, &head)));
-        std::iter::once(opening.into()).chain(logs).try_for_each(|piece| pieces.blocking_send(piece))
+        let mut pace = Pace::default();
+        std::iter::once(Piece::from(opening)).chain(logs).try_for_each(|piece| {
+            pace.pause_after(piece.encoded_len(), Instant::now()).into_iter().for_each(std::thread::sleep);
+            pieces.blocking_send(piece)
+        })
     });
     reader.map_err(|error| error.to_string())?;
     let mut master = ArchiveClient::new((agent.dial)(address));

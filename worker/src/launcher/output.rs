@@ -6,17 +6,18 @@ use std::{
     fs::File,
     io::{self, Write},
     os::unix::{fs::OpenOptionsExt, net::UnixStream},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use howdah_proto::{archive::Details, model::OutputStream};
-use nix::fcntl::OFlag;
+use nix::fcntl::{OFlag, PosixFadviseAdvice, posix_fadvise};
 use prost::Message;
 
 use super::runner::Progress;
 use crate::{
     details,
     layout::{Key, Layout},
+    pace::Pace,
     protocol::CHILDREN_MARK,
 };
 
@@ -42,6 +43,7 @@ struct State {
     details: Vec<u8>,
     files_details: bool,
     fault: Option<io::Error>,
+    pace: Pace,
 }
 
 impl<'a> Output<'a> {
@@ -71,6 +73,11 @@ impl<'a> Output<'a> {
         }
         if let Err(error) = append(file, || File::create(self.layout.output(self.key, stream)), bytes) {
             state.fault = Some(error);
+        }
+        if let (Some(pause), Some(file)) = (state.pace.pause_after(bytes.len(), Instant::now()), file) {
+            // It starts the writing now. Left to pile up, that would later keep the disk busy for seconds.
+            _ = posix_fadvise(file, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
+            std::thread::sleep(pause);
         }
         self.file_details(state);
         self.signal(state, "");
