@@ -1,12 +1,16 @@
 //! How the commands that call a server log in to it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Context;
-use howdah_client::{Client, Login, Proof};
+use howdah_client::{Client, Error, Login, Proof};
 
 use crate::config::Config;
 use crate::run::os_user;
+
+/// For the first call: someone who has mistyped the address should hear so soon.
+const FIRST_PATIENCE: Duration = Duration::from_secs(3);
 
 /// Secrets come from variables and files, since every user can read a command line.
 pub fn configured(config: &Config) -> anyhow::Result<Login> {
@@ -48,5 +52,14 @@ impl Server {
             login.proof.get_or_insert(Proof::Kerberos);
         }
         Ok((Client::log_in(&masters, &login)?.with_user(os_user()), masters))
+    }
+
+    /// A client of which one master has answered.
+    pub async fn reach(&self, config: &Config) -> anyhow::Result<Client> {
+        let (client, masters) = self.connect(config)?;
+        match client.clone().with_patience(FIRST_PATIENCE).status().await {
+            Err(Error::Unavailable(cause)) => anyhow::bail!("no master answered at {}: {cause}", masters.join(",")),
+            answer => Ok(answer.map(|_| client)?),
+        }
     }
 }

@@ -2,17 +2,12 @@
 
 use std::ffi::OsString;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use howdah_client::Error;
 use howdah_common::id::JobId;
 
 use crate::config::Config;
 use crate::console::Console;
 use crate::follow::{Follower, Layout};
-
-/// For the first call: someone who has mistyped the address should hear so soon. It still covers an election.
-const FIRST_PATIENCE: Duration = Duration::from_secs(3);
 
 /// Show what a job has done and what its actions have printed
 ///
@@ -39,12 +34,9 @@ pub fn with_oozies_spelling(arguments: impl Iterator<Item = OsString>) -> impl I
 }
 
 pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
-    let (client, masters) = args.server.connect(&config)?;
+    let client = args.server.reach(&config).await?;
     let (job, node) = JobId::split(args.id.trim());
-    match client.clone().with_patience(FIRST_PATIENCE).job(job.as_str()).await {
-        Err(Error::Unavailable(cause)) => anyhow::bail!("no master answered at {}: {cause}", masters.join(",")),
-        found => found?,
-    };
+    client.job(job.as_str()).await?;
     let console = Console::default();
     let layout = if node.is_some() { Layout::Bare } else { Layout::Timeline };
     let follower = Follower {

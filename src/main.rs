@@ -1,19 +1,24 @@
 //! The `howdah` command line: picks a command, and turns its ending into an exit code.
 
+mod backfill;
 mod check;
 mod cluster;
 mod completions;
 mod config;
 mod console;
 mod dev;
+mod doctor;
 mod drill;
 mod follow;
+mod import;
 mod login;
 mod logs;
 mod master;
 mod oozie;
 mod plan;
 mod predecessor;
+#[cfg(test)]
+mod reference;
 mod run;
 #[cfg(test)]
 mod sdk_tests;
@@ -21,6 +26,7 @@ mod security;
 mod signals;
 mod table;
 mod token;
+mod why;
 mod worker;
 
 use std::ffi::OsString;
@@ -67,13 +73,6 @@ A flag beats its HOWDAH_* variable, which beats the --config file.";
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
-    /// Find the mistakes in definitions, without running them
-    ///
-    /// The exit code is 1 if Oozie would refuse a definition, and otherwise 0, even with warnings.
-    #[command(after_help = "\
-Examples:
-  howdah check my-app/workflow.xml
-  howdah check apps/ --oozie-site /etc/oozie/conf/oozie-site.xml --json")]
     Check(check::Args),
     Plan(plan::Args),
     Dev(dev::Args),
@@ -81,7 +80,11 @@ Examples:
     Worker(worker::Args),
     Cluster(cluster::Args),
     Drill(drill::Args),
+    Doctor(doctor::Args),
+    Why(why::Args),
     Logs(logs::Args),
+    Backfill(backfill::Args),
+    Import(import::Args),
     Token(token::Args),
     Completions(completions::Args),
 }
@@ -134,13 +137,17 @@ fn execute(cli: Cli) -> anyhow::Result<ExitCode> {
     start_tracing(level, config.log_format.unwrap_or_default())?;
     match cli.command {
         Command::Run(args) => block_on(run::run(args, config)),
-        Command::Check(args) => check::run(args, &config.site()?.settings),
+        Command::Check(args) => check::run(args, &config.site()?),
         Command::Plan(args) => plan::run(args, &config.site()?.settings),
         Command::Dev(args) => block_on(dev::run(args, config)),
         Command::Master(args) => block_on(master::run(args, config)),
         Command::Worker(args) => block_on(worker::run(args, config)),
         Command::Cluster(args) => block_on(cluster::run(args, config)),
         Command::Drill(args) => block_on(drill::run(args)),
+        Command::Doctor(args) => block_on(doctor::run(args, config)),
+        Command::Why(args) => block_on(why::run(args, config)),
+        Command::Backfill(args) => block_on(backfill::run(args, config)),
+        Command::Import(args) => block_on(import::run(args, config)),
         Command::Logs(args) => block_on(logs::run(args, config)),
         Command::Token(args) => block_on(token::run(args, config)),
         Command::Completions(args) => block_on(async {

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use howdah_common::settings::names;
 use howdah_master::{Master, Options};
+use nix::sys::socket;
 use tokio::net::TcpListener;
 
 use crate::config::{Config, SiteFlag, required};
@@ -90,7 +91,10 @@ pub async fn run(args: Args, config: Config) -> anyhow::Result<ExitCode> {
 
 pub async fn listen(address: &str) -> anyhow::Result<TcpListener> {
     let bound = predecessor::outwait(|| TcpListener::bind(address), |error| error.kind() == ErrorKind::AddrInUse);
-    bound.await.with_context(|| format!("cannot listen on {address} (see --listen)"))
+    let listener = bound.await.with_context(|| format!("cannot listen on {address} (see --listen)"))?;
+    // Every worker dials a new leader at once, and beyond the default of 128 their connections would be reset.
+    socket::listen(&listener, socket::Backlog::MAXCONN)?;
+    Ok(listener)
 }
 
 /// Serves until `stop` or a fault, and shuts the master down.

@@ -5,8 +5,7 @@ pub fn table<'a>(
     titles: impl IntoIterator<Item = &'a str>,
     rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
 ) -> String {
-    let escape = |next: char| if next.is_control() { next.escape_default().to_string() } else { next.into() };
-    let escape_row = |row: Vec<String>| row.iter().map(|cell| cell.chars().map(escape).collect()).collect();
+    let escape_row = |row: Vec<String>| row.iter().map(|cell| printable(cell)).collect();
     let titles = titles.into_iter().map(str::to_owned).collect();
     let rows = std::iter::once(titles).chain(rows.into_iter().map(Vec::from_iter));
     let rows: Vec<Vec<String>> = rows.map(escape_row).collect();
@@ -17,6 +16,12 @@ pub fn table<'a>(
         cells.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// On one line, and without what would steer a terminal.
+pub fn printable(text: &str) -> String {
+    let escape = |next: char| if next.is_control() { next.escape_default().to_string() } else { next.into() };
+    text.chars().map(escape).collect()
 }
 
 #[cfg(test)]

@@ -119,7 +119,9 @@ impl Agent {
     /// Keeps the second connection that a real agent has, and knows of no output.
     async fn serve_output(&self) -> Result<Infallible> {
         let (sender, outbox) = queue();
-        let send = |message| sender.send(OutputMessage { message: Some(message) });
+        let send = |message| {
+            sender.send(OutputMessage { message: Some(message) }).map_err(|_| anyhow::anyhow!("the link has closed"))
+        };
         send(output_message::Message::WorkerId(self.name.clone()))?;
         let mut queries = self.dial().await?.serve_output(outbox).await?.into_inner();
         while let Some(query) = queries.message().await? {

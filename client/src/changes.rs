@@ -195,7 +195,7 @@ impl Client {
         self.control(job_id, Operation::SetSla(request)).await.map(drop)
     }
 
-    async fn control(&self, job_id: &str, operation: Operation) -> Result<ControlReply, Error> {
+    pub(crate) async fn control(&self, job_id: &str, operation: Operation) -> Result<ControlReply, Error> {
         let (user, job_id) = (self.user.clone(), job_id.to_owned());
         let request = |request_id| ControlRequest { request_id, user, job_id, operation: Some(operation) };
         self.write(request, |mut stub, request| async move { stub.control(request).await }).await

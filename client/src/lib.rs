@@ -35,6 +35,7 @@ mod error;
 mod login;
 mod masters;
 mod membership;
+mod migration;
 mod operations;
 mod reads;
 mod streams;

@@ -5,8 +5,8 @@ use futures::{StreamExt, TryStreamExt};
 use howdah_proto::MAX_MESSAGE_BYTES;
 use howdah_proto::cluster::cluster_client::ClusterClient;
 use howdah_proto::cluster::{
-    AddMasterRequest, BackupPart, BackupRequest, ChangeReply, DescribeRequest, Description, RemoveMasterRequest,
-    TransferLeaderRequest,
+    AddMasterRequest, BackupPart, BackupRequest, ChangeReply, DescribeRequest, Description, Diagnosis, ExamineRequest,
+    RemoveMasterRequest, TransferLeaderRequest,
 };
 use tonic::{Code, Response, Status};
 
@@ -18,6 +18,12 @@ impl Client {
     /// Every master's role, lag and release, with the workers and the queue. It needs no majority.
     pub async fn describe(&self) -> Result<Description, Error> {
         self.call_cluster(|mut stub| async move { stub.describe(DescribeRequest {}).await }).await
+    }
+
+    /// Has every master and worker test its surroundings. It needs no majority, and may take most of a minute.
+    pub async fn examine(&self) -> Result<Diagnosis, Error> {
+        let request = || ExamineRequest { user: self.user.clone() };
+        self.call_cluster(|mut stub| async move { stub.examine(request()).await }).await
     }
 
     /// Returns once master `id`, which must be running at `address`, has caught up and votes.

@@ -1,10 +1,10 @@
 //! Calls that look at jobs, nodes, slots and SLAs.
 
 use howdah_proto::api::{
-    AttemptDetail, BundleSlotList, GetAttemptRequest, GetDefinitionRequest, GetGraphRequest, GetInputCheckRequest,
-    GetJobRequest, Graph, InputCheck, Job, JobList, ListBundleSlotsRequest, ListJobsRequest, ListSlaEventsRequest,
-    ListSlasRequest, Node, OutputMatches, ReadLogRequest, Refusal, SearchOutputRequest, Sla, Slot, ValidateRequest,
-    job::Detail,
+    AttemptDetail, BundleSlotList, ExplainRequest, Explanation, GetAttemptRequest, GetDefinitionRequest,
+    GetGraphRequest, GetInputCheckRequest, GetJobRequest, Graph, InputCheck, Job, JobList, ListBundleSlotsRequest,
+    ListJobsRequest, ListSlaEventsRequest, ListSlasRequest, Node, OutputMatches, ReadLogRequest, Refusal,
+    SearchOutputRequest, Sla, Slot, ValidateRequest, job::Detail,
 };
 use howdah_proto::model::{JobKind, OutputStream, SlaEvent};
 
@@ -101,6 +101,12 @@ impl Client {
     pub async fn input_check(&self, slot_id: &str) -> Result<InputCheck, Error> {
         let request = GetInputCheckRequest { user: self.user.clone(), slot_id: slot_id.into() };
         self.read(request, |mut stub, request| async move { stub.get_input_check(request).await }).await
+    }
+
+    /// Why a job, `JOB@NODE` or `JOB@SLOT` is as it is, followed through the jobs that it depends on.
+    pub async fn why(&self, id: &str) -> Result<Explanation, Error> {
+        let request = ExplainRequest { user: self.user.clone(), id: id.into() };
+        self.read(request, |mut stub, request| async move { stub.explain(request).await }).await
     }
 
     /// An attempt's command, configuration and YARN applications, and how much it has printed.

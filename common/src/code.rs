@@ -149,6 +149,7 @@ codes! {
     E1603: "Invalid user request", "check the request's parameters";
     W0001: "Howdah's own: bytes that do not decode", "save the file as UTF-8";
     W0002: "Howdah's own: accepted, but unlikely to do what its author means", "check that this is what is meant";
+    W0003: "Howdah's own: Oozie has it, and Howdah does not", "see the list of what is not supported";
 }
 
 impl Code {

@@ -58,6 +58,15 @@ impl JobId {
         }
     }
 
+    /// Whether Oozie or Howdah could have made it.
+    pub fn is_well_formed(&self) -> bool {
+        let is_digits = |part: &str, count| part.len() == count && part.bytes().all(|byte| byte.is_ascii_digit());
+        let is_name = |part: &str| part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+        matches!(self.0.splitn(3, '-').collect::<Vec<_>>()[..], [counter, stamp, rest]
+            if is_digits(counter, 7) && is_digits(stamp, 15) && rest.len() <= 64 && is_name(rest))
+            && ["-W", "-C", "-B"].iter().any(|kind| self.0.ends_with(kind))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -2,11 +2,14 @@
 //!
 //! Nothing here reads a file or a clock.
 
+pub mod alerts;
 pub mod bundle;
 pub mod calendar;
+pub mod catalogue;
 pub mod code;
 pub mod configuration;
 pub mod coordinator;
+pub mod credentials;
 pub mod diagnostic;
 pub mod el;
 pub mod hadoop;
@@ -23,5 +26,7 @@ pub mod secrets;
 pub mod settings;
 pub mod text;
 pub mod time;
+pub mod tools;
+pub mod traps;
 pub mod workflow;
 pub mod xml;

@@ -35,6 +35,8 @@ pub const ACTION_RETRY_INTERVAL: &str = "oozie.wf.action.retry.interval";
 pub const ACTION_LABELS: &str = "howdah.action.labels";
 /// With `true`, a stranded attempt is retried without an operator.
 pub const ACTION_IDEMPOTENT: &str = "howdah.action.idempotent";
+/// A backfill sets it to the id of the coordinator whose slots it runs. Its actions then give way to all others.
+pub const BACKFILL_OF: &str = "howdah.backfill.of";
 /// What an action asks for its launcher, and then the older names for that.
 pub const LAUNCHER_MEMORY_MB: [&str; 3] = [
     "oozie.launcher.memory.mb",

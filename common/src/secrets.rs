@@ -35,6 +35,9 @@ fn names_secret(name: &str, value: &str) -> bool {
     if value.is_empty() || is_reference || value == "true" || value == "false" {
         return false;
     }
+    if name == crate::alerts::WEBHOOK {
+        return true;
+    }
     let name = name.trim_end_matches(|last: char| last.is_ascii_digit());
     let word = name.rsplit(|next: char| !next.is_ascii_alphanumeric()).next().unwrap_or_default();
     // The last hump of `accessKey`.

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use crate::alerts::Audience;
 use crate::code::Code;
 use crate::configuration::{Configuration, DEFAULT_MAX_SUBSTITUTIONS};
 use crate::coordinator::CoordinatorSettings;
@@ -93,6 +94,8 @@ pub struct Settings {
     pub max_waiting_actions: usize,
     /// How long the audit trail keeps an entry.
     pub audit_retention: Duration,
+    /// Who hears of every job's trouble.
+    pub alerts: Audience,
     /// The file as it was given, for the settings that others read.
     pub site: Configuration,
 }
@@ -242,6 +245,7 @@ impl<'a> Reader<'a> {
             max_waiting_actions: self.count::<usize>(names::MAX_WAITING_ACTIONS, 10_000).max(1),
             audit_retention: Duration::from_secs(24 * 3600)
                 * self.count::<u16>("howdah.audit.retention.days", 365).into(),
+            alerts: Audience::read(self.site).map_err(|problem| self.problems.push(problem)).unwrap_or_default(),
             site: self.site.clone(),
         }
     }

@@ -50,6 +50,10 @@ pub(crate) enum Task {
     Strand {
         attempt: String,
     },
+    Alert {
+        id: String,
+        copy: u32,
+    },
     ExpireReceipts,
     Digest {
         block: u64,
@@ -77,6 +81,7 @@ pub(crate) enum Work {
     Condition(SessionId, worker::Condition),
     RaiseVersion(u32),
     Notified(record::Notification, Result<(), String>),
+    Delivered(Box<record::Alert>, Result<(), String>),
 }
 
 struct Parked {

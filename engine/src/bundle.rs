@@ -47,22 +47,31 @@ impl State for record::Bundle {
 }
 
 pub fn submit(turn: &mut Turn, properties: Configuration, mode: Mode) -> Outcome<api::SubmitReply> {
-    let source = Source::read(turn, &KIND, properties, |request| Ok(language::resolve(request, turn.settings)?))?;
+    let source = prepare(turn, properties, None)?;
     let warnings = source.warnings();
     if mode == Mode::DryRun {
         return Ok(api::SubmitReply { dry_run: source.resolved.xml + "\n", warnings, ..Default::default() });
     }
-    let kick_off =
-        Bundle::parse(&source.application.file, &source.resolved.xml)?.kick_off(turn.settings.processing_zone)?;
-    let mut job = jobs::blank(turn, JobKind::Bundle)?;
-    source.capture(turn, &mut job, KIND.path_name)?;
-    let mut band =
-        Band::new(turn, job, record::Bundle { kick_off_time: kick_off.map(Timestamp::millis), ..Default::default() });
+    let job = jobs::blank(turn, JobKind::Bundle)?;
+    let mut band = create(turn, job, source)?;
     if mode == Mode::Start {
         band.start("started at submission")?;
     }
     band.turn.wake(band.task());
     Ok(api::SubmitReply { job_id: band.close()?, warnings, ..Default::default() })
+}
+
+/// `given_text` takes the place of the definition's file.
+pub fn prepare(turn: &Turn, properties: Configuration, given_text: Option<&str>) -> Outcome<Source> {
+    Source::read(turn, &KIND, (properties, given_text), |request| Ok(language::resolve(request, turn.settings)?))
+}
+
+/// `job` is a blank one.
+pub fn create<'t, 'a>(turn: &'t mut Turn<'a>, mut job: record::Job, source: Source) -> Outcome<Band<'t, 'a>> {
+    let kick_off =
+        Bundle::parse(&source.application.file, &source.resolved.xml)?.kick_off(turn.settings.processing_zone)?;
+    source.capture(turn, &mut job, KIND.path_name)?;
+    Ok(Band::new(turn, job, record::Bundle { kick_off_time: kick_off.map(Timestamp::millis), ..Default::default() }))
 }
 
 /// Starts the bundle when its time has come. Storing it then brings its status up to date.
@@ -73,7 +82,7 @@ pub fn advance(turn: &mut Turn, job: &str) -> Outcome {
             [band.state.kick_off_time, band.state.pause_time].map(|time| time.map(Timestamp::from_millis));
         let has_started = band.job.start_time.is_some();
         band.update_status(if has_started { "so are its coordinators" } else { "its pause time has come" })?;
-        if band.job.status() != JobStatus::Prep {
+        if band.job.status() != JobStatus::Prep || !band.job.tenure().is_ours() {
             return Ok(());
         } else if let Some(kick_off) = kick_off.filter(|at| *at > now) {
             band.turn.wake_at(pause.map_or(kick_off, |pause| pause.min(kick_off)), task);
@@ -119,7 +128,7 @@ pub fn operate(band: &mut Band, operation: &Operation, caller: Caller) -> Outcom
         Operation::SetSla(request) => {
             band.each_member(&request.coordinators, |member| member.set_sla(request, caller)).map(|()| "SLAs changed")
         }
-        Operation::Rerun(_) | Operation::Update(_) | Operation::Ignore(_) => {
+        Operation::Rerun(_) | Operation::Update(_) | Operation::Ignore(_) | Operation::Backfill(_) => {
             let unfit = Diagnostic::error(Code::E0303, "a bundle has no such operation");
             Err(unfit.with_remedy("apply it to one of the bundle's coordinators").into())
         }
@@ -130,7 +139,7 @@ pub fn operate(band: &mut Band, operation: &Operation, caller: Caller) -> Outcom
 }
 
 impl Band<'_, '_> {
-    fn task(&self) -> Task {
+    pub fn task(&self) -> Task {
         Task::Bundle { job: self.job.id.clone() }
     }
 
@@ -154,7 +163,7 @@ impl Band<'_, '_> {
         let prepare = |member: &language::Member| {
             let properties =
                 member.properties(&self.job.id, &captured.properties).resolved(self.turn.settings.max_substitutions)?;
-            let prepared = coordinator::prepare(self.turn, properties)?;
+            let prepared = coordinator::prepare(self.turn, properties, None)?;
             match prepared.coordinator.is_of_first_schema() {
                 true => Err(Diagnostic::error(Code::E1319, "its schema is 0.1")
                     .in_file(prepared.source.application.file)
@@ -182,7 +191,8 @@ impl Band<'_, '_> {
             }
         }
         for (name, prepared) in ready {
-            let mut member = coordinator::create(self.turn, prepared)?;
+            let job = jobs::blank(self.turn, JobKind::Coordinator)?;
+            let mut member = coordinator::create(self.turn, job, prepared)?;
             member.job.name = name;
             member.schedule().pause_time = self.state.pause_time;
             jobs::adopt(member.turn, (&self.job.id, 0), &mut member.job);
@@ -197,7 +207,7 @@ impl Band<'_, '_> {
         for id in &self.state.members {
             Roster::edit(self.turn, id, |member| {
                 let is_chosen = chosen.is_empty() || chosen.contains(id) || chosen.contains(&member.job.name);
-                if is_chosen { change(member) } else { Ok(()) }
+                if is_chosen && member.job.tenure().is_ours() { change(member) } else { Ok(()) }
             })?;
         }
         Ok(())

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use howdah_common::configuration::Configuration;
 use howdah_common::coordinator::Coordinator;
 use howdah_common::settings::Settings;
+use howdah_common::time::Timestamp;
 use howdah_common::workflow::Definition;
 
 use crate::jobs;
@@ -28,6 +29,8 @@ pub struct Captured {
     pub properties: Configuration,
     pub action_defaults: Configuration,
     pub libraries: Vec<String>,
+    /// Empty unless the job is a backfill.
+    pub times: Arc<[Timestamp]>,
 }
 
 #[derive(Default)]
@@ -66,6 +69,7 @@ impl Cache {
                 file: setup.file,
                 folder: setup.folder,
                 libraries: setup.libraries,
+                times: setup.times.into_iter().map(Timestamp::from_millis).collect(),
             };
             Ok((captured, encoded.len()))
         })

@@ -109,20 +109,21 @@ pub struct Source {
 }
 
 impl Source {
+    /// `given_text` takes the place of the definition's file, and of the defaults beside that.
     pub fn read(
         turn: &Turn,
         kind: &Kind,
-        mut properties: Configuration,
+        (mut properties, given_text): (Configuration, Option<&str>),
         resolve: impl FnOnce(&Request) -> Outcome<Resolved>,
     ) -> Outcome<Self> {
         let user = properties.get(names::USER).unwrap_or_default().to_owned();
         let application =
             Application::of_kind(&properties, kind.path_name, kind.file_name, &turn.settings.default_file_system)?;
         let (file, defaults_path) = (&application.file, [location::resolve(&application.folder, kind.defaults_name)]);
-        let generated = generated(turn, &mut properties, &user, file)?;
+        let generated = generated(turn, &mut properties, &user, file)?.filter(|_| given_text.is_none());
         let stored = || read(turn, &user, file, Code::E0307).map(|bytes| &bytes[..]);
-        let bytes = generated.as_ref().map_or_else(stored, |xml| Ok(xml.as_bytes()));
-        let defaults = read_present(turn, &user, &defaults_path, Code::E0702);
+        let bytes = given_text.or(generated.as_deref()).map_or_else(stored, |xml| Ok(xml.as_bytes()));
+        let defaults = read_present(turn, &user, if given_text.is_some() { &[] } else { &defaults_path }, Code::E0702);
         let decoded = Definition::decode(file, bytes?, turn.settings)?;
         let mut resolved = resolve(&Request { file, text: &decoded.text, properties, defaults: defaults?.pop() })?;
         resolved.warnings.extend(decoded.warning);
@@ -163,6 +164,12 @@ pub fn capture(turn: &mut Turn, job: &str, text: &str, setup: &record::Setup) ->
     }
     SETUPS.put(turn.records, job, setup);
     Ok(())
+}
+
+/// Gives `job` a setup whose definitions another job has stored.
+pub fn share(turn: &mut Turn, job: &str, setup: &record::Setup) -> Outcome {
+    hold(turn, &setup.resolved, "")?;
+    capture(turn, job, "", setup)
 }
 
 fn hold(turn: &mut Turn, hash: &Bytes, text: &str) -> Outcome {

@@ -4,6 +4,7 @@
 //! commit, and effects to start once they are committed. Any master answers reads with [`views`].
 
 mod agenda;
+mod alerts;
 mod audit;
 mod bundle;
 mod cache;
@@ -28,6 +29,7 @@ mod sla;
 mod tasks;
 #[cfg(test)]
 mod testing;
+mod transfer;
 mod turn;
 mod version;
 pub mod views;

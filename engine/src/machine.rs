@@ -98,6 +98,7 @@ impl Engine {
             Input::Condition(session, condition) => Work::Condition(session, condition),
             Input::RaiseVersion(version) => Work::RaiseVersion(version),
             Input::Notified(notification, result) => Work::Notified(notification, result),
+            Input::Delivered(alert, result) => Work::Delivered(alert, result),
         };
         self.agenda.push(work);
     }

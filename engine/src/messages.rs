@@ -30,6 +30,8 @@ pub enum Input {
     Answer(AskId, Answer),
     /// The notification was delivered, or given up for this cause.
     Notified(record::Notification, Result<(), String>),
+    /// One try of an alert has succeeded, or failed for this cause.
+    Delivered(Box<record::Alert>, Result<(), String>),
 }
 
 #[derive(Debug, Clone)]
@@ -81,6 +83,8 @@ pub enum Effect {
     /// Dropped if the session is over: the next one starts by catching up.
     Tell(SessionId, Box<worker::leader_message::Message>),
     Notify(record::Notification),
+    /// To be tried once. It must be answered with [`Input::Delivered`].
+    Deliver(Box<record::Alert>),
     /// One that changes files.
     Ask(Ask),
     /// A slot whose time came at this moment has had its first look. The delay is the schedule's lag.

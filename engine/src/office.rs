@@ -175,9 +175,7 @@ mod tests {
     #[test]
     fn an_order_goes_once_when_its_batch_is_accepted_and_a_reply_only_when_that_is_applied() {
         let mut office = Office::take(Vec::new(), 1, (Box::new(Memory::default()), 0), Arc::default(), EPOCH).unwrap();
-        // The leader knows of no such attempt, and so orders it killed.
-        let attempt_ids = vec!["0000001-240101000000000-oozie-oozi-W.1".into()];
-        office.join(SessionId(1), Hello { worker_id: "edge".into(), attempt_ids, ..Hello::default() }, (), EPOCH);
+        office.join(SessionId(1), Hello { worker_id: "edge".into(), ..Hello::default() }, (), EPOCH);
         let operation = Some(Operation::SetMode(SystemMode::Normal.into()));
         office.request(Request::Administer(AdministerRequest { operation, ..Default::default() }), (), EPOCH);
         office.work(EPOCH).unwrap();

@@ -22,8 +22,8 @@ use crate::fleet::{self, Verdict};
 use crate::messages::{Effect, Rejection, Reply, Request, Ticket};
 use crate::records::{CLUSTER, Order, RECEIPT_TIMES, RECEIPTS, StorageFault, TOKENS};
 use crate::turn::{Outcome, Stop, Turn};
-use crate::version::{FIRST_VERSION, FLEET_VERSION};
-use crate::{audit, bundle, coordinator, hold, jobs, masking, workflow};
+use crate::version::{FLEET_VERSION, cluster_version};
+use crate::{audit, bundle, coordinator, hold, jobs, masking, transfer, workflow};
 
 const RECEIPT_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// Receipts are dropped in groups, so that a busy day does not cost a commit for each.
@@ -71,8 +71,10 @@ fn audited(turn: &mut Turn, request: &relay::Audited) -> Outcome<relay::AuditedR
         Some(Change::Submit(it)) => reply.submit = Some(submit(turn, it)?),
         Some(Change::Control(it)) => reply.control = Some(control(turn, it)?),
         Some(Change::Administer(it)) => reply.administer = Some(administer(turn, it)?),
-        Some(Change::IssueToken(_)) if !turn.fleet.has_risen => return Err(too_early().into()),
-        Some(Change::IssueToken(token)) => audit::issue_token(turn, token)?,
+        Some(Change::IssueToken(token)) => {
+            need_version(turn, FLEET_VERSION)?;
+            audit::issue_token(turn, token)?;
+        }
         Some(Change::RevokeToken(id)) => TOKENS.delete(turn.records, id),
         None => {}
     }
@@ -83,10 +85,14 @@ fn audited(turn: &mut Turn, request: &relay::Audited) -> Outcome<relay::AuditedR
     Ok(reply)
 }
 
-fn too_early() -> Rejection {
-    let message = format!("this needs cluster version {FLEET_VERSION}, and the cluster is at {FIRST_VERSION}");
+pub fn need_version(turn: &Turn, needed: u32) -> Outcome {
+    let version = cluster_version(turn.records)?;
+    if version >= needed {
+        return Ok(());
+    }
+    let message = format!("this needs cluster version {needed}, and the cluster is at {version}");
     let remedy = "upgrade every master; `howdah cluster status` shows their versions";
-    Rejection::wrong_state(Code::E0307, message).advising(remedy)
+    Err(Rejection::wrong_state(Code::E0307, message).advising(remedy).into())
 }
 
 fn once<R: Message + Default>(
@@ -190,7 +196,7 @@ fn admit(turn: &mut Turn, request: &api::SubmitRequest) -> Outcome<api::SubmitRe
     }
 }
 
-fn unknown_operation() -> Rejection {
+pub fn unknown_operation() -> Rejection {
     Rejection::invalid(Code::E0305, "the request names no operation that this release knows")
 }
 
@@ -199,6 +205,7 @@ fn control(turn: &mut Turn, request: &api::ControlRequest) -> Outcome<api::Contr
     let (id, caller) = (&request.job_id, Caller(&request.user));
     let operation = request.operation.as_ref().ok_or_else(unknown_operation)?;
     let kind = jobs::kind_of(id);
+    transfer::check_is_ours(turn, id)?;
     let reply = match kind {
         JobKind::Workflow => workflow::Flow::edit(turn, id, |flow| workflow::operate(flow, operation, caller))?,
         JobKind::Coordinator => coordinator::Roster::edit(turn, id, |it| coordinator::operate(it, operation, caller))?,
@@ -235,7 +242,8 @@ fn administer(turn: &mut Turn, request: &api::AdministerRequest) -> Outcome<api:
             turn.wake(Task::Purge(Some(policy)));
             Ok(api::AdministerReply::default())
         }
-        _ if !turn.fleet.has_risen => Err(too_early().into()),
+        administer_request::Operation::Transfer(step) => transfer::take_step(turn, step, caller),
+        _ if let Err(too_early) = need_version(turn, FLEET_VERSION) => Err(too_early),
         Drain(worker) => fleet::set_draining(turn, worker, true),
         Undrain(worker) => fleet::set_draining(turn, worker, false),
         Forget(worker) => fleet::forget(turn, worker),

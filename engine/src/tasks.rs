@@ -4,10 +4,10 @@ use howdah_common::diagnostic::Diagnostics;
 use howdah_common::id::{JobId, JobKind};
 
 use crate::agenda::{Task, Work};
-use crate::records::{CLUSTER, LIVE_JOBS, OPEN_SLAS, Snapshot, StorageFault};
+use crate::records::{ALERTS, CLUSTER, LIVE_JOBS, OPEN_SLAS, Snapshot, StorageFault};
 use crate::turn::{Outcome, Turn};
 use crate::version::{CLUSTER_VERSION, FLEET_VERSION};
-use crate::{bundle, coordinator, digests, fleet, jobs, notifications, requests, retention, sla, workflow};
+use crate::{alerts, bundle, coordinator, digests, fleet, jobs, notifications, requests, retention, sla, workflow};
 
 /// What sets all the stored work going again.
 pub fn of_new_leader(records: &dyn Snapshot) -> Result<Vec<Task>, StorageFault> {
@@ -17,7 +17,8 @@ pub fn of_new_leader(records: &dyn Snapshot) -> Result<Vec<Task>, StorageFault> 
     let jobs = jobs.into_iter().map(|job| Task::Recover { job: job.id });
     let slas = OPEN_SLAS.all(records, ())?.into_iter();
     let slas = slas.map(|sla| Task::Sla { job: JobId::split(&sla.id).0.to_string(), id: sla.id });
-    Ok(jobs.chain(slas).chain([Task::ExpireReceipts, Task::Purge(None), digests::ALL]).collect())
+    let alerts = ALERTS.all(records, ())?.into_iter().map(|alert| Task::Alert { id: alert.id, copy: alert.copy });
+    Ok(alerts.chain(jobs).chain(slas).chain([Task::ExpireReceipts, Task::Purge(None), digests::ALL]).collect())
 }
 
 pub fn run(turn: &mut Turn, work: &Work) -> Outcome {
@@ -30,6 +31,7 @@ pub fn run(turn: &mut Turn, work: &Work) -> Outcome {
         Work::Condition(session, condition) => fleet::note_condition(turn, *session, condition),
         Work::RaiseVersion(version) => raise_version(turn, *version)?,
         Work::Notified(notification, result) => notifications::settle(turn, notification, result)?,
+        Work::Delivered(alert, result) => alerts::settle(turn, alert, result)?,
     }
     Ok(())
 }
@@ -40,6 +42,7 @@ fn raise_version(turn: &mut Turn, version: u32) -> Outcome {
         cluster.version = version;
         CLUSTER.put(turn.records, (), &cluster);
         turn.wake(digests::ALL);
+        alerts::watch_endings(turn)?;
     }
     if version >= FLEET_VERSION && !turn.fleet.has_risen {
         fleet::rise(turn);
@@ -54,6 +57,7 @@ fn run_task(turn: &mut Turn, task: &Task) -> Outcome {
             Ok(())
         }
         Task::Strand { attempt } => fleet::strand(turn, attempt),
+        Task::Alert { id, copy } => alerts::deliver(turn, id, *copy),
         // The end of the hold wakes everything, as a new leader does.
         _ if turn.restore.is_some_and(|restore| restore.is_holding) => Ok(()),
         Task::Recover { job } => match jobs::kind_of(job) {
@@ -88,6 +92,7 @@ pub fn fail(turn: &mut Turn, task: &Task, fault: &Diagnostics) -> Outcome {
         Task::Strand { attempt } => workflow::fail(turn, jobs::of_attempt(attempt), fault),
         Task::Grace { .. }
         | Task::Sla { .. }
+        | Task::Alert { .. }
         | Task::ExpireReceipts
         | Task::Digest { .. }
         | Task::Digests { .. }

@@ -13,6 +13,8 @@ pub(crate) const FIRST_VERSION: u32 = 1;
 pub(crate) const FLEET_VERSION: u32 = 2;
 /// Brought the digests of workflows. An earlier leader would leave them out of date.
 pub(crate) const DIGEST_VERSION: u32 = 3;
+/// Brought alerts, backfills and jobs that were imported.
+pub(crate) const MIGRATION_VERSION: u32 = 3;
 
 /// The version that the records are at.
 pub fn cluster_version(records: &dyn Snapshot) -> Result<u32, StorageFault> {

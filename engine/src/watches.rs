@@ -10,6 +10,14 @@ use crate::agenda::Task;
 use crate::facts::{About, Answer, Fact, Question};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
+/// From this pause on, a probe falls on a whole second.
+const LONG_PAUSE: Duration = Duration::from_secs(8);
+
+/// With many paths, the leader then wakes once a second and not for each.
+fn on_the_beat(now: Timestamp, pause: Duration) -> Timestamp {
+    let next = (now + pause).millis();
+    Timestamp::from_millis(if pause < LONG_PAUSE { next } else { next - next.rem_euclid(1000) })
+}
 
 /// A path that was not found, as one user sees it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -126,7 +134,7 @@ impl Watches {
             self.due.remove(&(at, path.clone()));
         }
         watch.pause = watch.pause.saturating_mul(2).min(max_pause);
-        let next = if watch.probe == Probe::Overtaken { now } else { now + watch.pause };
+        let next = if watch.probe == Probe::Overtaken { now } else { on_the_beat(now, watch.pause) };
         (watch.probe, watch.looked_at) = (Probe::Due(next), now);
         self.due.insert((next, path));
         let is_present = matches!(answer, Ok(Fact::Files(found)) if !found.is_empty());

@@ -19,6 +19,16 @@ pub trait Delegate: Send + Sync {
     async fn call(&self, call: Fields) -> std::result::Result<Fields, String>;
 }
 
+/// For a program that has no JVM to ask.
+pub struct Nobody;
+
+#[async_trait]
+impl Delegate for Nobody {
+    async fn call(&self, _: Fields) -> std::result::Result<Fields, String> {
+        Err("no worker is connected".to_owned())
+    }
+}
+
 /// The path that a call is about.
 pub fn path_of(call: &[Bytes]) -> Option<Uri> {
     Uri::parse(str::from_utf8(call.get(2)?).ok()?).ok()

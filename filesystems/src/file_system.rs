@@ -98,4 +98,9 @@ pub trait FileSystem: Send + Sync {
             status => status.map(Some),
         }
     }
+
+    /// The status of each path, where that is cheaper than a call for each. `None` if it is not, or takes too long.
+    async fn statuses(&self, _paths: &[Uri]) -> Option<Vec<Result<Status>>> {
+        None
+    }
 }

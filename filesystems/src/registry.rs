@@ -175,16 +175,8 @@ impl FileSystems {
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
-    use crate::delegated::Fields;
 
-    struct Nobody;
-
-    #[async_trait::async_trait]
-    impl Delegate for Nobody {
-        async fn call(&self, _: Fields) -> std::result::Result<Fields, String> {
-            Err("no worker is connected".to_owned())
-        }
-    }
+    use crate::delegated::Nobody;
 
     /// Knows no Hadoop, whatever the environment of the tests says.
     pub fn without_hadoop(settings: &[(&str, &str)]) -> FileSystems {

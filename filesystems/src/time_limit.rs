@@ -8,6 +8,8 @@ use bytes::Bytes;
 use crate::{Error, ErrorKind, FileSystem, Result, Status, Uri};
 
 const CALL_LIMIT: Duration = Duration::from_secs(30);
+/// One path on a mount that hangs holds up the others of its call for no longer.
+const SHARED_CALL_LIMIT: Duration = Duration::from_secs(1);
 /// For calls whose work grows with the amount of data.
 const BULK_CALL_LIMIT: Duration = Duration::from_secs(3600);
 
@@ -24,6 +26,10 @@ async fn within<T>(limit: Duration, path: &Uri, call: impl Future<Output = Resul
 impl FileSystem for TimeLimited {
     async fn status(&self, path: &Uri) -> Result<Status> {
         within(CALL_LIMIT, path, self.0.status(path)).await
+    }
+
+    async fn statuses(&self, paths: &[Uri]) -> Option<Vec<Result<Status>>> {
+        tokio::time::timeout(SHARED_CALL_LIMIT, self.0.statuses(paths)).await.ok()?
     }
 
     async fn list(&self, path: &Uri) -> Result<Vec<Status>> {

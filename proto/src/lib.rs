@@ -55,6 +55,20 @@ impl archive::Findings {
     }
 }
 
+impl model::Finding {
+    pub fn ok(topic: &str, text: impl Into<String>) -> Self {
+        Self { topic: topic.to_owned(), text: text.into(), ..Self::default() }
+    }
+
+    pub fn warning(topic: &str, text: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { level: model::finding::Level::Warning.into(), remedy: remedy.into(), ..Self::ok(topic, text) }
+    }
+
+    pub fn fault(topic: &str, text: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { level: model::finding::Level::Fault.into(), ..Self::warning(topic, text, remedy) }
+    }
+}
+
 impl model::Property {
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
         Self { name: name.into(), value: value.into() }

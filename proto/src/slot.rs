@@ -15,6 +15,14 @@ impl Coordinator {
         self.makes_no_more || self.next_time.is_none_or(|next| next >= end)
     }
 
+    /// Whether it will still make a slot at `time`, if its calendar has one there.
+    pub fn has_yet_to_make(&self, time: i64) -> bool {
+        let end = self.schedule.as_ref().map_or(0, |schedule| schedule.end_time);
+        self.verdict() == JobStatus::Unspecified
+            && !self.has_made_all()
+            && self.next_time.is_some_and(|next| (next..end).contains(&time))
+    }
+
     /// The status of a job whose slots have all ended.
     pub fn rolled_up(&self) -> JobStatus {
         let all =
@@ -29,6 +37,11 @@ impl Coordinator {
 }
 
 impl Slot {
+    /// When it times out. As in Oozie, that is once more than so many whole minutes have passed.
+    pub fn deadline(&self) -> i64 {
+        self.due_time.saturating_add((i64::from(self.timeout_minutes) + 1) * 60_000)
+    }
+
     /// What it lacks, in words that read on from "it".
     pub fn want(&self) -> String {
         let mut missing = self.inputs.iter().flat_map(|input| input.missing().map(|(_, path)| path));

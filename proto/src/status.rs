@@ -1,6 +1,6 @@
 //! Statuses under the names that Oozie gives them.
 
-use crate::model::{Execution, JobKind, JobStatus, NodeStatus, SlotStatus, SystemMode};
+use crate::model::{Execution, JobKind, JobStatus, NodeStatus, SlotStatus, SystemMode, Tenure};
 
 macro_rules! oozie_names {
     ($status:ty, $prefix:literal) => {
@@ -68,5 +68,22 @@ impl SlotStatus {
 
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Succeeded | Self::Killed | Self::Failed | Self::Timedout | Self::Skipped | Self::Ignored)
+    }
+}
+
+impl Tenure {
+    /// Whether Howdah starts the job's slots, and takes orders for it.
+    pub fn is_ours(self) -> bool {
+        matches!(self, Self::Unspecified | Self::Imported)
+    }
+
+    /// Why it is not. Reads on from "it".
+    pub fn reason(self) -> Option<&'static str> {
+        match self {
+            Self::Unspecified | Self::Imported => None,
+            Self::Arriving => Some("is still Oozie's, until `howdah import --cutover` has finished"),
+            Self::Leaving => Some("starts no more slots, and is Oozie's once `howdah import --rollback` has finished"),
+            Self::HandedBack => Some("was handed back to Oozie"),
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::{
     io,
     path::{Path, PathBuf},
     sync::Arc,
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use howdah_common::{configuration::Configuration, settings::names};
@@ -98,6 +99,11 @@ impl Node {
         }
     }
 
+    /// Whether the files, as they are now, would do for a node of this role.
+    pub fn check(&self, role: &Role) -> Result<(), Error> {
+        self.load(role).map(drop)
+    }
+
     fn files(&self) -> Vec<PathBuf> {
         self.identity.files().into_iter().chain([self.authorities.clone()]).collect()
     }
@@ -169,6 +175,22 @@ impl Dialer {
             }
         }))
     }
+}
+
+/// When each of the file's certificates expires.
+pub fn expiries(file: &Path) -> Result<Vec<SystemTime>, Error> {
+    // webpki tells of an expiry only in the error with which it refuses a certificate after that.
+    let (never, usage) = (UnixTime::since_unix_epoch(Duration::from_secs(u64::MAX)), webpki::KeyUsage::client_auth());
+    let expiry = |der: &CertificateDer| {
+        let certificate = webpki::EndEntityCert::try_from(der).map_err(|error| Error::in_file(file, error))?;
+        match certificate.verify_for_usage(&[], &[], &[], never, usage, None, None) {
+            Err(webpki::Error::CertExpired { not_after, .. }) => {
+                Ok(UNIX_EPOCH + Duration::from_secs(not_after.as_secs()))
+            }
+            _ => Err(Error::in_file(file, "its dates cannot be read")),
+        }
+    };
+    certificates(file)?.iter().map(expiry).collect()
 }
 
 /// Of `HOST:PORT` or `HOST`, without the brackets of an IPv6 address.

@@ -249,6 +249,7 @@ impl Driver for Outside {
                 let answer = crate::files::answer(&world, place, &ask.question).await;
                 _ = inbox.send(Mail::Input(Input::Answer(ask.id, answer)));
             }),
+            Effect::Deliver(alert) => _ = inbox.send(Mail::Input(Input::Delivered(alert, Ok(())))),
             Effect::Notify(call) => self.world.runtime.spawn(&self.process, async move {
                 world.dally(1..=500).await;
                 world.ledger.borrow_mut().note_notification(&call.url);

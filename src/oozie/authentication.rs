@@ -27,7 +27,12 @@ impl Authentication {
             (None, None, "BASIC") => bail!("BASIC authentication needs -username and -password"),
             (None, None, _) => bail!("-auth cannot be \"{kind}\"; it takes SIMPLE, KERBEROS or BASIC"),
         }
-        Ok(Self { given: flags.username.clone().zip(flags.password.clone()), login, negotiates: Cell::new(false) })
+        Ok(Self::by(flags.username.clone().zip(flags.password.clone()), login))
+    }
+
+    /// `given` is a user and a password.
+    pub fn by(given: Option<(String, String)>, login: Login) -> Self {
+        Self { given, login, negotiates: Cell::new(false) }
     }
 
     /// For an address that has none.

@@ -27,7 +27,9 @@ use clap::{CommandFactory, Parser};
 use howdah_proto::model::OutputStream::Stdout;
 use serde_json::Value;
 
+pub use authentication::Authentication;
 pub use flags::addresses;
+pub use server::{Refused, base_url, cause};
 use spelling::Words;
 
 use crate::console::Console;

@@ -50,7 +50,7 @@ pub struct Call {
 #[derive(Debug)]
 pub struct Refused {
     pub status: StatusCode,
-    code: String,
+    pub code: String,
     pub message: String,
 }
 
@@ -219,12 +219,12 @@ fn is_passing(reply: &Response) -> bool {
 }
 
 /// The outer errors only repeat the URL.
-fn cause(error: reqwest::Error) -> String {
+pub fn cause(error: reqwest::Error) -> String {
     anyhow::Error::new(error.without_url()).root_cause().to_string()
 }
 
 impl Refused {
-    async fn of(reply: Response) -> Self {
+    pub async fn of(reply: Response) -> Self {
         let header = |name: &str| reply.headers().get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
         let (status, code, summary) = (reply.status(), header("oozie-error-code"), header("oozie-error-message"));
         if status == StatusCode::UNAUTHORIZED && (code.is_none() || reply.headers().contains_key(WWW_AUTHENTICATE)) {

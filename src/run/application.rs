@@ -130,7 +130,7 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Diagnostic {
 }
 
 /// Trimmed, and without the properties that are then empty.
-fn as_oozies_client_sends(configuration: &Configuration) -> Configuration {
+pub fn as_oozies_client_sends(configuration: &Configuration) -> Configuration {
     let mut sent = Configuration::new();
     configuration.iter().for_each(|(name, value)| sent.set(text::trim(name), text::trim(value)));
     sent.retain(|name, value| !name.is_empty() && !value.is_empty());

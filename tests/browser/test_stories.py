@@ -57,7 +57,7 @@ def test_a_waiting_slot_names_its_path_and_starts_once_that_exists(page: Page, s
     page.goto("/")
     follow(link(page, "daily-orders, slot 1").first)
     missing = page.locator("#missing")
-    expect(missing).to_contain_text(f"It waits for{tmp_path}/in/01")
+    expect(missing).to_contain_text(f"It waits forfile://{tmp_path}/in/01")
     expect(missing).to_contain_text(re.compile(r"Last checked .* ago, at \d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC"))
     with without_reload(page):
         (tmp_path / "in/01").mkdir(parents=True)

@@ -2,8 +2,10 @@
 
 #![allow(clippy::unwrap_used, reason = "a harness that cannot set a test up should fail that test")]
 
+mod alerts;
 mod archive;
 mod attempts;
+mod backfill;
 mod backup;
 mod browser;
 mod cli;
@@ -12,12 +14,14 @@ mod cluster;
 mod console;
 mod deploy;
 mod dev;
+mod doctor;
 mod drills;
 mod email;
 mod example;
 mod faults;
 mod fs;
 mod harness;
+mod import;
 mod lab;
 mod logs;
 mod membership;

@@ -1,23 +1,14 @@
 //! Coordinators and SLAs on servers that are stopped and killed.
 
-use std::time::SystemTime;
-
 use howdah_client::{Client, Mode, Property};
-use howdah_common::time::{ProcessingZone, Timestamp};
+use howdah_common::time::Timestamp;
 use mail_parser::MessageParser;
 
 use crate::harness::definitions::{configuration, shell};
+use crate::harness::schedule::{spelled, this_minute};
 use crate::harness::{Api, Cluster, Dev, Mailbox, Scratch, wait_until};
 
 const MISSED_SLOTS: i64 = 3;
-
-fn this_minute() -> Timestamp {
-    Timestamp::from_millis(Timestamp::from(SystemTime::now()).millis() / 60_000 * 60_000)
-}
-
-fn spelled(time: Timestamp) -> String {
-    ProcessingZone::default().format(time)
-}
 
 /// Runs `app/` each minute, with the slot's time as the property `time`. With a throttle of 1, one coming slot exists.
 fn write_coordinator(scratch: &Scratch, (start, end): (Timestamp, Timestamp), sla: &str) {

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use howdah_common::{configuration::Configuration, settings::SITE_ACTION_PREFIX};
+use howdah_common::{configuration::Configuration, names, settings::SITE_ACTION_PREFIX, tools::NEEDS};
 use nix::unistd::{AccessFlags, access};
 
 use crate::failure::Failure;
@@ -16,25 +16,6 @@ use crate::failure::Failure;
 pub const TAKES_EVERY_TYPE: &str = "howdah.worker.takes.every.type";
 const TOOL_PREFIX: &str = "howdah.tool.";
 const SEARCH_INTERVAL: Duration = Duration::from_secs(1);
-
-/// Each type, and the tools of which it needs one, the preferred first.
-const NEEDS: [(&str, &[&str]); 15] = [
-    ("shell", &[]),
-    ("fs", &[]),
-    ("email", &[]),
-    ("java", &["hadoop", "java"]),
-    ("map-reduce", &["hadoop"]),
-    ("distcp", &["hadoop"]),
-    ("pig", &["pig"]),
-    ("hive", &["hive"]),
-    ("hive2", &["beeline"]),
-    ("sqoop", &["sqoop"]),
-    ("spark", &["spark-submit"]),
-    ("spark3", &["spark3-submit", "spark-submit"]),
-    ("ssh", &["ssh"]),
-    ("git", &["git"]),
-    (howdah_common::names::SWEEP_TYPE, &["hadoop"]),
-];
 
 pub(crate) fn is_executable(file: &Path) -> bool {
     file.is_file() && access(file, AccessFlags::X_OK).is_ok()
@@ -84,6 +65,19 @@ pub(crate) fn action_types(site: &Configuration) -> Vec<String> {
     let takes_all = site.get_bool(TAKES_EVERY_TYPE) == Some(true);
     let runs = |(name, needs_tool): &(&str, bool)| takes_all || !needs_tool || for_type(site, name).is_ok();
     all.filter(runs).map(|(name, _)| name.to_owned()).collect()
+}
+
+/// The types that users can name: those that this machine has the tools for, and the others.
+pub(crate) fn survey(site: &Configuration) -> (Vec<&str>, Vec<&str>) {
+    let own = site.iter().filter_map(|(name, _)| name.strip_prefix(SITE_ACTION_PREFIX));
+    let all = NEEDS.iter().map(|(name, _)| *name).filter(|name| *name != names::SWEEP_TYPE).chain(own);
+    all.partition(|name| NEEDS.contains(&(name, &[])) || for_type(site, name).is_ok())
+}
+
+/// The settings that name a program which is not there, with their values.
+pub(crate) fn missing(site: &Configuration) -> impl Iterator<Item = (&str, &str)> {
+    let names_program = |name: &str| name.starts_with(TOOL_PREFIX) || name.starts_with(SITE_ACTION_PREFIX);
+    site.iter().filter(move |(name, program)| names_program(name) && locate(program).is_none())
 }
 
 #[cfg(test)]

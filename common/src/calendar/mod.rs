@@ -12,6 +12,8 @@ pub use pattern::format_pattern;
 pub use period::{Period, Series, Unit};
 pub use zone::Zone;
 
+use std::sync::Arc;
+
 use crate::time::Timestamp;
 
 pub const MINUTE_MILLIS: i64 = 60_000;
@@ -20,7 +22,13 @@ pub const MINUTE_MILLIS: i64 = 60_000;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Schedule {
     Every(Series),
-    Cron { cron: Cron, zone: Zone, start: Timestamp },
+    Cron {
+        cron: Cron,
+        zone: Zone,
+        start: Timestamp,
+    },
+    /// These rising times, and no more.
+    Listed(Arc<[Timestamp]>),
 }
 
 impl Schedule {
@@ -29,6 +37,7 @@ impl Schedule {
         match self {
             Self::Every(series) => Some(series.nth(0)),
             Self::Cron { cron, zone, start } => cron.next_after(start.plus_minutes(-1), *zone),
+            Self::Listed(times) => times.first().copied(),
         }
     }
 
@@ -38,6 +47,7 @@ impl Schedule {
         match self {
             Self::Every(series) => Some(series.nth(i64::try_from(number).ok()?)),
             Self::Cron { cron, zone, .. } => cron.next_after(time, *zone),
+            Self::Listed(times) => times.get(usize::try_from(number).ok()?).copied(),
         }
     }
 
@@ -63,7 +73,23 @@ impl Schedule {
             Self::Cron { cron, zone, start } => {
                 Some(cron.count_between(start.plus_minutes(-1), end, *zone)).filter(|(count, _)| *count > 0)
             }
+            Self::Listed(times) => {
+                let count = times.partition_point(|time| *time < end);
+                Some((count as u64, *times.get(count.checked_sub(1)?)?))
+            }
         }
+    }
+
+    /// The times from `from` on, also those that it would have had if it had started earlier.
+    pub fn times_from(&self, from: Timestamp) -> impl Iterator<Item = Timestamp> + use<> {
+        let earlier = match self.clone() {
+            Self::Every(series) => Self::Every(series.reaching_back_to(from)),
+            Self::Cron { cron, zone, .. } => Self::Cron { cron, zone, start: from },
+            listed @ Self::Listed(_) => listed,
+        };
+        let first = earlier.slots_from(from).next();
+        let next = move |(number, time): &(u64, Timestamp)| Some((number + 1, earlier.after(*number, *time)?));
+        std::iter::successors(first, next).map(|(_, time)| time)
     }
 
     pub fn count_before(&self, end: Timestamp) -> u64 {

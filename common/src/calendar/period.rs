@@ -123,6 +123,19 @@ impl Series {
         self.step(self.first, index)
     }
 
+    /// The same times, and earlier ones back to `time` at least.
+    pub fn reaching_back_to(self, time: Timestamp) -> Self {
+        if self.first <= time {
+            return self;
+        }
+        // No period is as little as half its usual length.
+        let usual_millis = self.period.unit.millis().saturating_mul(self.period.count);
+        let periods = 2 * (self.first.millis().saturating_sub(time.millis()) / usual_millis + 1);
+        // Four years back, a month has as many days, so the new first time is not moved to the end of a short one.
+        let periods = if self.period.unit == Unit::Month { (periods / 48 + 1) * 48 } else { periods };
+        Self { first: self.nth(-periods), ..self }
+    }
+
     pub fn step(&self, from: Timestamp, periods: i64) -> Timestamp {
         self.period.unit.add(from, periods.saturating_mul(self.period.count), self.zone)
     }

@@ -121,3 +121,26 @@ fn date_patterns_are_javas() {
     assert_eq!(shown("'dt='yyyyMMdd 'o''clock' é").unwrap(), "dt=20251228 o'clock é");
     assert!(shown("yyyy-MM-ddTHH").is_err() && shown("'open").is_err());
 }
+
+#[test]
+fn a_schedule_has_times_before_its_start_too() {
+    use crate::time::ProcessingZone;
+    let (utc, paris) = (ProcessingZone::default(), Zone::parse("Europe/Paris").unwrap());
+    let at = |text: &str| utc.read(text).unwrap();
+    let first_three = |schedule: Schedule, from| {
+        schedule.times_from(at(from)).take(3).map(|time| utc.format(time)).collect::<Vec<_>>().join(" ")
+    };
+    let every =
+        |unit, start| Schedule::Every(Series::new(at(start), Period { count: 1, unit, from_next_start: false }, paris));
+    assert_eq!(
+        first_three(every(Unit::Month, "2024-01-31T12:00Z"), "2023-11-01T00:00Z"),
+        "2023-11-30T12:00Z 2023-12-31T12:00Z 2024-01-31T12:00Z"
+    );
+    assert_eq!(
+        first_three(every(Unit::Day, "2024-06-01T04:00Z"), "2024-03-29T05:00Z"),
+        "2024-03-29T05:00Z 2024-03-30T05:00Z 2024-03-31T04:00Z"
+    );
+    let cron =
+        Schedule::Cron { cron: Cron::parse("0 6 * * MON").unwrap(), zone: Zone::UTC, start: at("2025-01-01T00:00Z") };
+    assert_eq!(first_three(cron, "2024-01-01T06:00Z"), "2024-01-01T06:00Z 2024-01-08T06:00Z 2024-01-15T06:00Z");
+}

@@ -36,6 +36,11 @@ impl Dataset {
         Ok(Self { series: Series::new(first, period, header::zone(element)?), template, done_flag })
     }
 
+    /// The same, as if it had begun ten years before `time`.
+    pub(super) fn begun_long_before(&self, time: Timestamp) -> Self {
+        Self { series: self.series.reaching_back_to(time.plus_minutes(-10 * 366 * 1440)), ..self.clone() }
+    }
+
     /// With `${YEAR}` and the like still in it.
     pub fn template(&self) -> &str {
         &self.template

@@ -1,8 +1,8 @@
 //! One slot of a coordinator: its instances, and what is evaluated for it.
 
 use super::context::{Place, Scope};
-use super::instances::{self, Search};
-use super::{Coordinator, Event, NOMINAL_TIME, Operator};
+use super::instances::{self, Search, Selection};
+use super::{Coordinator, Dataset, Event, NOMINAL_TIME, Operator};
 use crate::code::Code;
 use crate::configuration::Configuration;
 use crate::diagnostic::Diagnostic;
@@ -62,15 +62,25 @@ impl Coordinator {
     }
 
     fn instances(&self, event: &Event, occasion: &Occasion) -> Result<(Vec<String>, Vec<Search>), Diagnostic> {
-        let no_data = Data::default();
-        let mut scope = Scope { dataset: Some(&event.dataset), ..self.scope(Place::Instance, occasion, &no_data) };
-        let named = instances::of_event(&event.element, &mut scope, &event.dataset.series, occasion.nominal).and_then(
-            |named| {
-                let uris = named.times.iter().map(|time| event.dataset.uri(*time, occasion.processing));
-                Ok((uris.collect::<Result<_, _>>()?, named.searches))
-            },
-        );
+        // Only a backfill has such a slot. It would read and write nothing, since datasets often begin with their job.
+        let is_too_early = occasion.nominal < self.header.start.min(event.dataset.series.first);
+        let earlier = is_too_early.then(|| event.dataset.begun_long_before(occasion.nominal));
+        let named = self.select(event, earlier.as_ref().unwrap_or(&event.dataset), occasion).and_then(|named| {
+            let uris = named.times.iter().map(|time| event.dataset.uri(*time, occasion.processing));
+            Ok((uris.collect::<Result<_, _>>()?, named.searches))
+        });
         named.map_err(|problem| self.about(&format!("{} {}", event.element.name, event.name), problem))
+    }
+
+    pub(super) fn select(
+        &self,
+        event: &Event,
+        dataset: &Dataset,
+        occasion: &Occasion,
+    ) -> Result<Selection, Diagnostic> {
+        let no_data = Data::default();
+        let mut scope = Scope { dataset: Some(dataset), ..self.scope(Place::Instance, occasion, &no_data) };
+        instances::of_event(&event.element, &mut scope, &dataset.series, occasion.nominal)
     }
 
     /// Positions in the resolved XML would mislead, so a problem names its element.
@@ -115,7 +125,8 @@ impl Coordinator {
         self.written_properties().map(foresee).collect()
     }
 
-    fn written_properties(&self) -> impl Iterator<Item = (String, String)> {
+    /// With the expressions that only a slot can evaluate still in them.
+    pub fn written_properties(&self) -> impl Iterator<Item = (String, String)> {
         let rows = self.workflow().and_then(|workflow| workflow.child("configuration"));
         let field = |row: &Element, name| row.child_text(name).unwrap_or_default();
         rows.into_iter().flat_map(Element::elements).map(move |row| (field(row, "name"), field(row, "value")))

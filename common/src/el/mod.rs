@@ -144,6 +144,11 @@ impl<'a> Template<'a> {
         })
     }
 
+    /// The variables without which it fails, whichever way its conditions go.
+    pub fn needed_variables(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(Piece::expression).flat_map(Expression::needed_variables)
+    }
+
     /// Whether `character` stands outside any expression.
     pub fn has_plain(&self, character: char) -> bool {
         self.0.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains(character)))

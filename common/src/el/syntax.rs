@@ -102,6 +102,21 @@ impl Expression {
         })
     }
 
+    /// The variables that every evaluation reads, except those of which a member is read.
+    pub fn needed_variables(&self) -> Vec<&str> {
+        let evaluated = match self {
+            Self::Variable(name) => return vec![name],
+            Self::Choice(parts) => vec![&parts[0]],
+            Self::Chain(first, rest) if rest.iter().any(|(sign, _)| matches!(sign, Binary::And | Binary::Or)) => {
+                vec![&**first]
+            }
+            Self::Access(base, _) if matches!(**base, Self::Variable(_)) => Vec::new(),
+            Self::Lambda { .. } | Self::Assignment(_) | Self::Sequence(_) => Vec::new(),
+            _ => self.children(),
+        };
+        evaluated.into_iter().flat_map(Self::needed_variables).collect()
+    }
+
     fn children(&self) -> Vec<&Self> {
         match self {
             Self::Null | Self::Boolean(_) | Self::Integer(_) | Self::Double(_) | Self::Text(_) | Self::Variable(_) => {

@@ -71,8 +71,12 @@ impl Body {
     /// The properties that a sub-workflow is admitted with. The parent's own notification URL is not among them.
     pub fn child_properties(&self, parent: Parent<'_>, settings: &Settings) -> Result<Configuration, Fault> {
         let propagates = self.0.child("propagate-configuration").is_some();
-        let is_passed =
-            |name: &str| propagates || name.starts_with("oozie.") || [names::USER, names::GROUP].contains(&name);
+        let is_passed = |name: &str| {
+            propagates
+                || name.starts_with("oozie.")
+                || name.starts_with("howdah.alerts.")
+                || [names::USER, names::GROUP, names::BACKFILL_OF].contains(&name)
+        };
         let passed = parent.properties.iter().map(|(name, value)| (name, trim(value)));
         let mut child: Configuration = passed.filter(|(name, value)| is_passed(name) && !value.is_empty()).collect();
         child.set(names::APP_LIBRARIES, parent.libraries.join(","));

@@ -30,6 +30,7 @@ mod global;
 mod graph;
 mod job;
 mod node;
+mod outline;
 mod review;
 mod sla;
 
@@ -40,6 +41,7 @@ pub use definition::Definition;
 pub use faults::{Fault, FaultClass, Stop};
 pub use job::{Credential, Job, UserRetry};
 pub use node::{Action, Node, NodeKind, START};
+pub use outline::{Child, Outline, Reference, UNKNOWN};
 pub use sla::Sla;
 
 #[cfg(test)]

@@ -30,7 +30,11 @@ impl Definition {
         let node_warnings = self.nodes().iter().flat_map(|node| {
             // A node that a misspelled transition was meant for is unreachable too, and one report is enough.
             let unreachable = (walk.problems.is_empty() && !walk.reached(node)).then(|| {
-                warning(node.position, format!("nothing leads to {}", node.label()), "lead to it, or remove it")
+                warning(
+                    node.position,
+                    format!("no path from the start leads to {}", node.label()),
+                    "lead to it, or remove it",
+                )
             });
             // Oozie follows transitions from the start, so it meets these only once something leads here.
             let unknown = node.targets().into_iter().filter(|name| !name.is_empty() && self.node(name).is_none());
@@ -43,6 +47,12 @@ impl Definition {
                 .chain(dangling)
                 .chain(expression_warnings(job, node))
                 .chain(of_action.into_iter().flatten())
+        });
+        // One slip is often in every action, or in the global section.
+        let mut seen = std::collections::HashSet::new();
+        let node_warnings = node_warnings.filter(|warning| {
+            let slip = warning.message.strip_prefix("in ").and_then(|rest| rest.split_once(", "));
+            slip.is_none_or(|(_, slip)| seen.insert(slip.to_owned()))
         });
         findings.extend(self.parameter_warnings().chain(node_warnings).take(MAX_REPORTED_PROBLEMS));
         findings.into_iter().map(|finding| finding.in_file(file)).collect()

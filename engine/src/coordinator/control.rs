@@ -46,7 +46,10 @@ pub fn operate(roster: &mut Roster, operation: &Operation, caller: Caller) -> Ou
         },
         Operation::SetSla(request) => roster.set_sla(request, caller).map(nothing),
         Operation::Update(update) => {
-            return Ok(api::ControlReply { diff: roster.update(update, caller)?, slots: Vec::new() });
+            return Ok(api::ControlReply { diff: roster.update(update, caller)?, ..Default::default() });
+        }
+        Operation::Backfill(request) => {
+            return Ok(api::ControlReply { job_id: roster.start_backfill(request, caller)?, ..Default::default() });
         }
         Operation::Start(_) => {
             let needless = Diagnostic::error(Code::E0303, "a coordinator cannot be started");
@@ -60,7 +63,7 @@ pub fn operate(roster: &mut Roster, operation: &Operation, caller: Caller) -> Ou
     for number in numbers {
         slots.extend(roster.slot(number)?.map(|slot| views::slot_without_reason(&roster.job.id, &slot)));
     }
-    Ok(api::ControlReply { slots, diff: String::new() })
+    Ok(api::ControlReply { slots, ..Default::default() })
 }
 
 impl Roster<'_, '_> {

@@ -76,12 +76,17 @@ impl Roster<'_, '_> {
         let waiting = self.state.count(|status| status == SlotStatus::Waiting);
         let room = u64::try_from(self.schedule().throttle).unwrap_or(1).saturating_sub(waiting);
         let room = room.min(MAX_READY_SLOTS.saturating_sub(self.state.count(|status| status == SlotStatus::Ready)));
-        let calendar = plan.schedule();
+        let backfill = self.state.backfill.as_ref();
+        let room = match backfill.is_some_and(|it| it.is_in_order) {
+            true => u64::from(self.state.count(|status| !status.has_ended()) == 0),
+            false => room,
+        };
+        let (calendar, must_clean) = (plan.schedule(), backfill.is_some_and(|it| !it.keeps_outputs));
         for _ in 0..room.min(MAX_SLOTS_PER_TURN as u64) {
             let next = self.next_slot().filter(|(number, time)| *time < until && !self.is_to_be_skipped(*number));
             let Some((number, nominal_time)) = next else { break };
-            let mut slot = record::Slot { number, nominal_time, ..Default::default() };
-            self.fill(plan, &mut slot)?;
+            let mut slot = record::Slot { number, nominal_time, must_clean, ..Default::default() };
+            self.fill(plan, &mut slot, self.turn.now.millis())?;
             self.count_made(&calendar, number, nominal_time);
             self.begin_waiting(plan, slot, "")?;
         }
@@ -136,8 +141,8 @@ impl Roster<'_, '_> {
     }
 
     /// Works out the slot's inputs and outputs from `plan`, which must be the job's present one.
-    pub fn fill(&mut self, plan: &Plan, slot: &mut record::Slot) -> Result<(), Diagnostic> {
-        (slot.created_time, slot.revision, slot.is_bare) = (self.turn.now.millis(), self.state.revision, false);
+    pub fn fill(&mut self, plan: &Plan, slot: &mut record::Slot, created_time: i64) -> Result<(), Diagnostic> {
+        (slot.created_time, slot.revision, slot.is_bare) = (created_time, self.state.revision, false);
         slot.timeout_minutes = self.schedule().timeout_minutes;
         let made = plan.coordinator.materialise(&plan.occasion(&self.job.id, slot));
         let made = made.map_err(|problem| Diagnostic {
@@ -158,9 +163,10 @@ impl Roster<'_, '_> {
 
     /// For a slot that is new or is rerun. `plan` is the slot's own.
     pub fn begin_waiting(&mut self, plan: &Plan, mut slot: record::Slot, cause: &str) -> Outcome {
-        (slot.due_time, slot.is_checked) = (slot.nominal_time.max(self.turn.now.millis()), false);
+        (slot.due_time, slot.is_checked, slot.is_late) = (slot.nominal_time.max(self.turn.now.millis()), false, false);
         let block =
             plan.coordinator.sla_of(&plan.occasion(&self.job.id, &slot), &super::inputs::data_of(&slot, None))?;
+        let block = block.filter(|_| self.state.backfill.is_none());
         slot.has_sla = block.is_some();
         if let Some(block) = block {
             let is_muted = self.state.alerts.map_or_else(|| self.is_muted_at_birth(plan, &slot), |alerts| !alerts);

@@ -3,6 +3,8 @@
 //! [`advance`] makes slots and gives the ready ones their places. [`advance_slot`] moves one slot from waiting for its
 //! time and its inputs to mirroring its workflow. The job's own status follows from its slots, whenever it is stored.
 
+mod alerting;
+mod backfill;
 mod change;
 mod control;
 mod doubts;
@@ -21,6 +23,7 @@ mod trim;
 use howdah_common::diagnostic::Diagnostics;
 use howdah_proto::model::SlotStatus;
 
+pub(crate) use self::backfill::MAX_BACKFILL_SLOTS;
 pub(crate) use self::change::Change;
 pub(crate) use self::control::operate;
 pub(crate) use self::doubts::{decide, undecided};
@@ -28,7 +31,7 @@ pub(crate) use self::roster::{Plan, Roster};
 pub(crate) use self::scope::{Scope, first_from};
 pub(crate) use self::slot::deleted_by_rerun;
 use self::slots::Stage;
-pub(crate) use self::submission::{create, prepare, submit};
+pub(crate) use self::submission::{Prepared, create, prepare, submit};
 pub(crate) use self::trim::trim;
 use crate::turn::{Outcome, Turn};
 
@@ -36,7 +39,10 @@ pub(crate) fn advance(turn: &mut Turn, job: &str) -> Outcome {
     let step = |roster: &mut Roster| {
         if roster.state.is_killing {
             return roster.kill_some();
+        } else if !roster.job.tenure().is_ours() || roster.waits_for_leaders()? {
+            return Ok(());
         }
+        roster.watch_ending()?;
         roster.materialise()?;
         roster.start_ready()
     };
@@ -60,7 +66,7 @@ pub(crate) fn recover(turn: &mut Turn, job: &str) -> Outcome {
 pub(crate) fn fail(turn: &mut Turn, job: &str, fault: &Diagnostics) -> Outcome {
     let fail = |roster: &mut Roster| {
         roster.give_up(fault);
-        Ok(())
+        roster.alert_of_failure(fault)
     };
     Roster::edit(turn, job, fail).map(drop)
 }
@@ -69,7 +75,8 @@ pub(crate) fn fail_slot(turn: &mut Turn, job: &str, number: u64, fault: &Diagnos
     let fail = |roster: &mut Roster| match roster.slot(number)?.filter(|slot| !slot.status().has_ended()) {
         Some(mut slot) => {
             (slot.error_code, slot.error_message) = (fault.code().to_string(), fault.to_string());
-            roster.shift(&mut slot, SlotStatus::Failed, &fault.to_string())
+            roster.shift(&mut slot, SlotStatus::Failed, &fault.to_string())?;
+            roster.alert_of_ending(&slot)
         }
         None => Ok(()),
     };

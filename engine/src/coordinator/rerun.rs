@@ -40,7 +40,7 @@ impl Roster<'_, '_> {
             self.reopen();
             if options.refresh || slot.is_bare {
                 let present = self.plan(self.state.revision)?;
-                self.fill(&present, &mut slot)?;
+                self.fill(&present, &mut slot, self.turn.now.millis())?;
             }
             let workflow = std::mem::take(&mut slot.workflow_id);
             slot.earlier_workflow_ids.extend(Some(workflow).filter(|id| !id.is_empty()));

@@ -35,7 +35,10 @@ impl Plan {
     }
 
     pub fn schedule(&self) -> Schedule {
-        self.coordinator.header.schedule(&self.captured.properties, self.processing)
+        match &self.captured.times {
+            times if times.is_empty() => self.coordinator.header.schedule(&self.captured.properties, self.processing),
+            times => Schedule::Listed(times.clone()),
+        }
     }
 
     pub fn occasion<'a>(&'a self, job_id: &'a str, slot: &record::Slot) -> Occasion<'a> {
@@ -70,6 +73,9 @@ impl State for record::Coordinator {
         let (status, cause) = roster.due_status();
         if status != roster.job.status() {
             roster.set_status(status, &cause);
+        }
+        if status.has_ended() {
+            roster.wake_followers();
         }
         Ok(())
     }
@@ -149,8 +155,13 @@ impl Roster<'_, '_> {
     }
 
     pub fn put(&mut self, slot: &mut record::Slot) -> Outcome {
-        self.remove(slot.number)?;
         slot.modified_time = self.turn.now.millis();
+        self.store(slot)
+    }
+
+    /// The same, with the time of its last change left as it is.
+    pub fn store(&mut self, slot: &record::Slot) -> Outcome {
+        self.remove(slot.number)?;
         slots::insert(self.turn.records, &self.job.id, slot);
         self.tally(slot.status(), 1);
         Ok(())
@@ -161,6 +172,7 @@ impl Roster<'_, '_> {
         slot.set_status(status);
         self.put(slot)?;
         self.turn.wake(self.task());
+        self.tell_source(slot)?;
         // An ended slot's task finds nothing to do, which drops its timer and the paths that it waited for.
         self.turn.wake(self.slot_task(slot.number));
         let id = self.slot_id(slot.number);

@@ -24,10 +24,12 @@ pub fn deleted_by_rerun(outputs: &[Output]) -> impl Iterator<Item = &String> {
 }
 
 impl Roster<'_, '_> {
-    pub fn move_on(&mut self, slot: Slot) -> Outcome {
+    pub fn move_on(&mut self, mut slot: Slot) -> Outcome {
+        self.watch_lateness(&mut slot)?;
         match slot.status() {
             SlotStatus::Waiting | SlotStatus::Submitted if self.state.is_held || self.state.is_killing => Ok(()),
             SlotStatus::Waiting => self.wait(slot),
+            SlotStatus::Submitted if slot.must_clean => self.clean(slot),
             SlotStatus::Submitted => self.start_workflow(slot),
             SlotStatus::Unspecified | SlotStatus::Ready | SlotStatus::Timedout | SlotStatus::Skipped => Ok(()),
             _ => self.mirror(slot),
@@ -47,7 +49,8 @@ impl Roster<'_, '_> {
         if slot.nominal_time > now.millis() {
             self.turn.wake_at(Timestamp::from_millis(slot.nominal_time), task);
             return Ok(());
-        } else if slot.must_clean {
+        } else if slot.must_clean && self.state.backfill.is_none() {
+            // A backfill makes its slots far ahead, so it leaves the old outputs until each is about to run.
             return self.clean(slot);
         }
         let finding = Check::run(self.turn, &self.job.user, &plan, &mut slot)?;
@@ -56,16 +59,17 @@ impl Roster<'_, '_> {
         if !slot.is_checked && !is_rerun && slot.nominal_time >= self.job.created_time {
             self.turn.out.effects.push(Effect::FellDue(Timestamp::from_millis(slot.nominal_time)));
         }
-        // As in Oozie, the time runs out once more than that many whole minutes have passed.
-        let deadline = Timestamp::from_millis(slot.due_time).plus_minutes(i64::from(slot.timeout_minutes) + 1);
+        let deadline = Timestamp::from_millis(slot.deadline());
         if finding.is_met {
             return self.shift(&mut slot, SlotStatus::Ready, "");
         } else if finding.is_unfinished {
             self.turn.wake_after_commit(task);
         } else if deadline <= now {
-            slot.error_message = format!("after {} minutes it still {}", slot.timeout_minutes, slot.want());
+            slot.error_message =
+                format!("its timeout of {} min has passed, and it still {}", slot.timeout_minutes, slot.want());
             let cause = slot.error_message.clone();
-            return self.shift(&mut slot, SlotStatus::Timedout, &cause);
+            self.shift(&mut slot, SlotStatus::Timedout, &cause)?;
+            return self.alert_of_ending(&slot);
         } else {
             self.turn.wake_at(finding.look_again.map_or(deadline, |at| at.min(deadline)), task);
             self.turn.out.awaited = finding.awaited;
@@ -107,7 +111,8 @@ impl Roster<'_, '_> {
             plan.coordinator.workflow_properties(&plan.occasion(&self.job.id, &slot), &data)?;
         let resumable = slot.earlier_workflow_ids.last().filter(|_| slot.resumes_workflow);
         let started = match resumable {
-            Some(earlier) if JOBS.get_encoded(self.turn.records, earlier)?.is_some() => {
+            // A backfill's workflow would report to the backfill.
+            Some(earlier) if JOBS.get(self.turn.records, earlier)?.is_some_and(|it| it.parent_id == id) => {
                 properties.set(names::RERUN_FAIL_NODES, "true");
                 workflow::rerun_child(self.turn, earlier, &properties, &id)
             }
@@ -154,7 +159,8 @@ impl Roster<'_, '_> {
             self.turn.out.written.extend(slot.outputs.iter().flat_map(|output| output.uris.clone()));
         }
         let cause = format!("so is {}", slot.workflow_id);
-        self.shift(&mut slot, status, &cause)
+        self.shift(&mut slot, status, &cause)?;
+        self.alert_of_ending(&slot)
     }
 
     /// For when an ended job gets a slot to run again.

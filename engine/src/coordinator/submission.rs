@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use howdah_common::alerts::Audience;
 use howdah_common::code::Code;
 use howdah_common::configuration::Configuration;
 use howdah_common::coordinator::{self as language, Controls, Coordinator, Execution, Occasion};
@@ -35,19 +36,21 @@ pub struct Prepared {
 }
 
 pub fn submit(turn: &mut Turn, properties: Configuration, mode: Mode) -> Outcome<api::SubmitReply> {
-    let prepared = prepare(turn, properties)?;
+    let prepared = prepare(turn, properties, None)?;
     let warnings = prepared.source.warnings();
     Ok(match mode {
         Mode::DryRun => api::SubmitReply { dry_run: dry_run(turn, &prepared)?, warnings, ..Default::default() },
         Mode::Submit | Mode::Start => {
-            api::SubmitReply { job_id: create(turn, prepared)?.close()?, warnings, ..Default::default() }
+            let job = jobs::blank(turn, JobKind::Coordinator)?;
+            api::SubmitReply { job_id: create(turn, job, prepared)?.close()?, warnings, ..Default::default() }
         }
     })
 }
 
-pub fn prepare(turn: &Turn, properties: Configuration) -> Outcome<Prepared> {
+/// `given_text` takes the place of the definition's file.
+pub fn prepare(turn: &Turn, properties: Configuration, given_text: Option<&str>) -> Outcome<Prepared> {
     let user = properties.get(names::USER).unwrap_or_default().to_owned();
-    let source = Source::read(turn, &KIND, properties, |request| {
+    let source = Source::read(turn, &KIND, (properties, given_text), |request| {
         // Resolving goes on past a file that has not come yet, so that all the files are asked for at once.
         let mut interruption = None;
         let resolved = language::resolve(request, turn.settings, &mut |path| {
@@ -61,6 +64,7 @@ pub fn prepare(turn: &Turn, properties: Configuration) -> Outcome<Prepared> {
         });
         interruption.map_or(resolved.map_err(Stop::from), Err)
     })?;
+    Audience::read(&source.resolved.properties)?;
     Ok(Prepared { coordinator: Coordinator::parse(&source.application.file, &source.resolved.xml)?, source })
 }
 
@@ -69,7 +73,8 @@ fn included(turn: &Turn, user: &str, definition: &str, path: &str) -> Outcome<St
     Ok(text::decode(&uri, definitions::read(turn, user, &uri, Code::E1002)?).text.into_owned())
 }
 
-pub fn create<'t, 'a>(turn: &'t mut Turn<'a>, prepared: Prepared) -> Outcome<Roster<'t, 'a>> {
+/// `job` is a blank one.
+pub fn create<'t, 'a>(turn: &'t mut Turn<'a>, mut job: record::Job, prepared: Prepared) -> Outcome<Roster<'t, 'a>> {
     let Prepared { source, coordinator: Coordinator { header, .. } } = prepared;
     let first = header.schedule(&source.resolved.properties, turn.settings.processing_zone).first();
     let mut schedule = model::Schedule {
@@ -83,7 +88,6 @@ pub fn create<'t, 'a>(turn: &'t mut Turn<'a>, prepared: Prepared) -> Outcome<Ros
     set_controls(&mut schedule, header.controls);
     let state =
         record::Coordinator { schedule: Some(schedule), next_time: first.map(Timestamp::millis), ..Default::default() };
-    let mut job = jobs::blank(turn, JobKind::Coordinator)?;
     source.capture(turn, &mut job, KIND.path_name)?;
     let roster = Roster::new(turn, job, state);
     roster.turn.wake(crate::agenda::Task::Coordinator { job: roster.job.id.clone() });
@@ -121,6 +125,7 @@ fn dry_run(turn: &Turn, Prepared { source, coordinator }: &Prepared) -> Outcome<
 impl Roster<'_, '_> {
     /// Gives what has changed, or would.
     pub fn update(&mut self, request: &Update, caller: Caller) -> Outcome<String> {
+        self.check_is_no_backfill("updated")?;
         let old = self.plan(self.state.revision)?;
         let mut properties = old.captured.properties.clone();
         if request.properties.iter().any(|property| property.name != names::USER && !property.value.is_empty()) {
@@ -129,7 +134,7 @@ impl Roster<'_, '_> {
                 old.captured.properties.get(kept).into_iter().for_each(|value| properties.set_default(kept, value));
             }
         }
-        let new = prepare(self.turn, properties)?;
+        let new = prepare(self.turn, properties, None)?;
         let (was, is) = (&old.coordinator.header, &new.coordinator.header);
         let fixed = [
             ("name", was.name == is.name),
@@ -180,7 +185,7 @@ impl Roster<'_, '_> {
     }
 
     /// The slots that exist keep the setup that they were made from.
-    fn adopt(&mut self, new: Prepared, cause: &str) -> Outcome {
+    pub fn adopt(&mut self, new: Prepared, cause: &str) -> Outcome {
         if let Some(setup) = SETUPS.get(self.turn.records, &self.job.id)? {
             EARLIER_SETUPS.put(self.turn.records, (&self.job.id, u64::from(self.state.revision)), &setup);
             SETUPS.delete(self.turn.records, &self.job.id);

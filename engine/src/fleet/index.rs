@@ -43,12 +43,15 @@ pub(crate) enum News {
 pub(crate) struct Holding {
     user: String,
     takes_slot: bool,
+    /// A backfill's slots would put its owner's live attempts behind those of other users.
+    counts_in_share: bool,
     memory_mb: u64,
 }
 
 impl Holding {
     pub fn new(user: &str, needs: &Needs) -> Self {
-        Self { user: user.to_owned(), takes_slot: needs.takes_slot, memory_mb: needs.memory_mb }
+        let Needs { takes_slot, memory_mb, gives_way, .. } = *needs;
+        Self { user: user.to_owned(), takes_slot, counts_in_share: takes_slot && !gives_way, memory_mb }
     }
 }
 
@@ -73,6 +76,10 @@ impl Member {
 
     pub fn free_memory_mb(&self) -> u64 {
         free_memory_mb(&self.record, self.memory_used_mb)
+    }
+
+    pub fn can_spare_room_for(&self, needs: &Needs) -> bool {
+        needs.leaves_half_of(&self.record, self.slots_used, self.memory_used_mb)
     }
 
     fn load(&self) -> Option<record::Load> {
@@ -145,7 +152,7 @@ impl Fleet {
                 if !member.held.contains_key(&attempt) {
                     member.slots_used += u32::from(holding.takes_slot);
                     member.memory_used_mb += holding.memory_mb;
-                    queues.shares.count(&holding.user, holding.takes_slot, 1);
+                    queues.shares.count(&holding.user, holding.counts_in_share, 1);
                     member.held.insert(attempt, holding);
                 }
             }),
@@ -153,7 +160,7 @@ impl Fleet {
                 if let Some(holding) = member.held.remove(&attempt) {
                     member.slots_used -= u32::from(holding.takes_slot);
                     member.memory_used_mb -= holding.memory_mb;
-                    queues.shares.count(&holding.user, holding.takes_slot, -1);
+                    queues.shares.count(&holding.user, holding.counts_in_share, -1);
                 }
             }),
             News::Stored(record) => {

@@ -16,6 +16,8 @@ pub(crate) struct Needs {
     pub version: u32,
     pub labels: Vec<String>,
     pub memory_mb: u64,
+    /// It is a backfill's, and takes a slot only when no other attempt could want that.
+    pub gives_way: bool,
 }
 
 fn value<'a>(properties: &'a [Property], name: &str) -> Option<&'a str> {
@@ -43,7 +45,14 @@ impl Needs {
             version: *version,
             labels: labels.into_iter().map(str::to_owned).collect(),
             memory_mb: if has_launcher { asked.unwrap_or(settings.launcher_memory_mb) } else { 0 },
+            gives_way: *takes_slot && value(&assignment.job_settings, names::BACKFILL_OF).is_some(),
         }
+    }
+
+    /// Whether the worker is idle, or would still have half of its slots and of its memory free with this attempt.
+    pub fn leaves_half_of(&self, worker: &Worker, slots_used: u32, memory_used_mb: u64) -> bool {
+        let has_memory = free_memory_mb(worker, memory_used_mb + self.memory_mb) >= worker.memory_mb.div_ceil(2);
+        slots_used == 0 || (2 * (slots_used + 1) <= worker.slots && has_memory)
     }
 
     pub fn has_tool(&self, worker: &Worker) -> bool {

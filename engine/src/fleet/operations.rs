@@ -41,7 +41,7 @@ fn changed(turn: &mut Turn, record: record::Worker) -> AdministerReply {
     let subjects = vec![record.id.clone()];
     turn.wake(Task::Grace { worker: record.id.clone() });
     store(turn, record);
-    AdministerReply { subjects, has_more: false }
+    AdministerReply { subjects, has_more: false, ..Default::default() }
 }
 
 pub fn set_draining(turn: &mut Turn, name: &str, is_draining: bool) -> Outcome<AdministerReply> {
@@ -75,5 +75,5 @@ pub fn settle_stranded(turn: &mut Turn, chosen: &Selection, verdict: Verdict, ca
     let has_more = stranded.len() > MAX_SUBJECTS_PER_REQUEST;
     let subjects: Vec<_> = stranded.into_iter().take(MAX_SUBJECTS_PER_REQUEST).map(|[id, ..]| id).collect();
     subjects.iter().try_for_each(|id| conclude(turn, id, verdict, cause))?;
-    Ok(AdministerReply { subjects, has_more })
+    Ok(AdministerReply { subjects, has_more, ..Default::default() })
 }

@@ -217,7 +217,7 @@ impl Fleet {
         let claims = queues.iter().filter(|(_, queue)| !queue.is_asleep).filter_map(|(needs, queue)| {
             let fronts = queue.by_user.values().filter_map(BTreeSet::first);
             let (rank, front) = fronts.map(|front| (shares.rank(&front.user), front)).min()?;
-            Some(Reverse((rank, front, needs, queue.keeper.as_deref())))
+            Some(Reverse(((needs.gives_way, rank), front, needs, queue.keeper.as_deref())))
         });
         let (mut claims, mut sleepers) = (claims.collect::<BinaryHeap<_>>(), Vec::new());
         while let Some(Reverse((_, front, needs, keeper))) = claims.pop() {
@@ -233,7 +233,8 @@ impl Fleet {
         let open = self.queues.open.iter().take_while(|(Reverse(free), _)| !needs.takes_slot || *free > 0);
         let mut nearest = keeper.and_then(|id| self.members.get(id));
         for member in open.filter_map(|(_, id)| self.members.get(id)).filter(|it| needs.suits(&it.record)) {
-            if needs.takes_slot && member.kept_for.is_some() && keeper != Some(&member.record.id) {
+            let is_kept = needs.takes_slot && member.kept_for.is_some() && keeper != Some(&member.record.id);
+            if is_kept || (needs.gives_way && !member.can_spare_room_for(needs)) {
                 continue;
             } else if needs.memory_mb <= member.free_memory_mb() {
                 return Finding::Room(member.record.id.clone());

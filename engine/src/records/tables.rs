@@ -66,3 +66,5 @@ pub const TOKENS: Table<record::Token> = Table::new(b'T');
 pub const AUDIT: Table<access::AuditEntry> = Table::new(b'A');
 /// Version 3. By the number of the block.
 pub const DIGESTS: Table<record::Digest> = Table::new(b'G');
+/// Version 3. By the alert's id, then the number of the copy.
+pub const ALERTS: Table<record::Alert> = Table::new(b'M');

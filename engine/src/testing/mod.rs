@@ -1,5 +1,6 @@
 //! Drives the engine as a master would, with records and files in memory and a clock that moves only when told.
 
+mod inquiries;
 mod memory;
 mod operator;
 mod script;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use howdah_common::settings::Settings;
 use howdah_common::time::Timestamp;
 use howdah_proto::model::Event;
+use howdah_proto::record::alert::Recipient;
 use howdah_proto::worker;
 
 pub use self::memory::{Files, Memory};
@@ -39,6 +41,10 @@ pub struct Rig {
     /// The most turns in one decision. A small number puts the end of a commit between any two of them.
     pub batch_turns: usize,
     pub settings: Arc<Settings>,
+    /// Whether questions about files are left open.
+    is_stalled: bool,
+    /// Whether alerts reach their recipients.
+    is_heard: bool,
     engine: Engine,
     sessions: u64,
     /// The records, their time, and how much of their logs had been traced.
@@ -62,6 +68,8 @@ impl Rig {
             lags: Vec::new(),
             commits_left: usize::MAX,
             batch_turns: 256,
+            is_stalled: false,
+            is_heard: true,
             sessions: 0,
             backup: None,
             reply: None,
@@ -140,7 +148,7 @@ impl Rig {
             if asks.is_empty() && decision.is_none() && !self.engine.has_work() && !is_due {
                 return;
             }
-            for ask in asks {
+            for ask in asks.into_iter().filter(|_| !self.is_stalled) {
                 self.engine.accept(Input::Answer(ask.id, self.files.answer(&ask.question)), self.now);
             }
             if let Some(decision) = decision.filter(|_| self.commits_left > 0) {
@@ -173,6 +181,17 @@ impl Rig {
                     self.engine.accept(Input::Notified(call, Ok(())), self.now);
                 }
             }
+            Effect::Deliver(alert) => {
+                let (Some(Recipient::Webhook(to) | Recipient::Mailbox(to)), is_heard) =
+                    (&alert.recipient, self.is_heard)
+                else {
+                    panic!("an alert is for nobody")
+                };
+                self.note(format!("{} to {to}: {}. {}", alert.kind, alert.summary, alert.detail).trim_end());
+                let result = if is_heard { Ok(()) } else { Err("nobody answers".to_owned()) };
+                self.engine.accept(Input::Delivered(alert, result), self.now);
+            }
+            Effect::Ask(_) if self.is_stalled => {}
             Effect::Ask(ask) => self.engine.accept(Input::Answer(ask.id, self.files.answer(&ask.question)), self.now),
             Effect::FellDue(time) => self.lags.push(self.now.since(time)),
             Effect::Alert(fault) if fault.starts_with('E') => panic!("{fault}"),

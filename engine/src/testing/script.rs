@@ -138,6 +138,12 @@ impl Rig {
             ("backup", []) => self.back_up(),
             ("restore", []) => self.restore(),
             ("cluster", [command, names @ ..]) => self.operate(command, names),
+            ("explain", []) => self.explain(&job),
+            ("explain", [part]) => self.explain(&self.spelled_out(part)),
+            ("backfill", _) => self.backfill(job, words),
+            ("stall", []) => self.is_stalled = true,
+            ("deaf", []) => self.is_heard = false,
+            ("hearing", []) => self.is_heard = true,
             ("quiet", []) => self.trace.clear(),
             ("why", []) => {
                 let view = self.reading().job(&api::GetJobRequest { id: job, ..Default::default() }).unwrap();

@@ -34,7 +34,7 @@ impl Reading<'_> {
         Ok(match state.kick_off_time.map(Timestamp::from_millis) {
             _ if job.status().has_ended() || !state.fault.is_empty() => state.fault.clone(),
             _ if job.status().is_suspended() => format!("{}; waits to be resumed", job.suspension),
-            Some(at) if job.start_time.is_none() => {
+            Some(at) if job.start_time.is_none() && at > self.now => {
                 format!("waits for its kick-off time, {}", self.settings.processing_zone.format(at))
             }
             _ if job.start_time.is_none() => "waits for its coordinators' files to be read".to_owned(),

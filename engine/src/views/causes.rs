@@ -35,7 +35,7 @@ impl Cause {
     }
 
     /// Oozie's message for a script that fails is always the same, with exit code 1. The worker's own has the true one.
-    fn message_of(node: &record::Node) -> String {
+    pub(super) fn message_of(node: &record::Node) -> String {
         let own = node.stderr_tail.lines().next_back().and_then(|line| line.strip_prefix(OWN_LINE));
         own.filter(|_| node.error_message.contains(".ShellMain]")).map_or_else(|| node.fault(), str::to_owned)
     }
@@ -81,7 +81,7 @@ impl Reading<'_> {
     }
 
     /// Whether an operator or its parent killed it, and nothing went wrong within it.
-    pub(super) fn was_stopped(&self, workflow: &record::Job) -> Result<bool, StorageFault> {
+    pub(crate) fn was_stopped(&self, workflow: &record::Job) -> Result<bool, StorageFault> {
         Ok(workflow.status() == JobStatus::Killed
             && culprit(workflow, &NODES.all(self.records, &workflow.id)?).is_none())
     }

@@ -19,6 +19,9 @@ pub fn summary(job: &record::Job, state: &record::Coordinator) -> api::Coordinat
         schedule: state.schedule.clone(),
         next_slot_time,
         counts: state.counts.clone(),
+        backfill_of: state.backfill.as_ref().map(|it| it.source_id.clone()).unwrap_or_default(),
+        planned_slots: state.backfill.as_ref().map_or(0, |it| it.slots),
+        backfills: state.backfills.clone(),
         ..Default::default()
     }
 }
@@ -110,7 +113,7 @@ impl Reading<'_> {
     }
 
     /// Reads on from "it".
-    pub(super) fn reason_of_slot(
+    pub(crate) fn reason_of_slot(
         &self,
         state: &record::Coordinator,
         slot: &record::Slot,
@@ -125,17 +128,17 @@ impl Reading<'_> {
             _ if state.is_held => "waits for its coordinator to be resumed".to_owned(),
             SlotStatus::Waiting if nominal > self.now => format!("waits for its time, {}", self.zone().format(nominal)),
             _ if self.is_holding()? => super::reasons::HOLD.to_owned(),
-            SlotStatus::Waiting if slot.must_clean && slot.file_fault.is_empty() => {
+            SlotStatus::Waiting if slot.must_clean && slot.file_fault.is_empty() && state.backfill.is_none() => {
                 "waits for its old outputs to be deleted".to_owned()
             }
             SlotStatus::Waiting => {
-                let deadline = Timestamp::from_millis(slot.due_time).plus_minutes(i64::from(slot.timeout_minutes) + 1);
-                format!("{}, until {}", slot.want(), self.zone().format(deadline))
+                format!("{}, until {}", slot.want(), self.zone().format(Timestamp::from_millis(slot.deadline())))
             }
             SlotStatus::Ready => {
                 let limit = state.schedule.as_ref().map_or(0, |schedule| schedule.concurrency);
                 format!("has its inputs, and waits for a place: the concurrency is {limit}")
             }
+            _ if slot.must_clean && slot.file_fault.is_empty() => "waits for its old outputs to be deleted".to_owned(),
             _ if slot.file_fault.is_empty() => "waits for its workflow's files to be read".to_owned(),
             _ => format!("is tried again, after: {}", slot.file_fault),
         })
@@ -150,6 +153,8 @@ impl Reading<'_> {
             return Ok(if state.verdict() == JobStatus::Failed { state.fault.clone() } else { String::new() });
         } else if state.is_held {
             return Ok(format!("{}; waits to be resumed", job.suspension));
+        } else if let Some(leader) = state.backfill.as_ref().and_then(|it| it.leaders.last()) {
+            return Ok(format!("waits for every slot of the backfill {leader} to succeed or be ignored"));
         }
         let mut parts = Vec::new();
         for stage in Stage::ALL {

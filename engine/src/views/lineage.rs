@@ -56,7 +56,8 @@ impl Reading<'_> {
             slot.inputs.iter().flat_map(of)
         };
         let shown: Vec<_> = missing().take(MAX_WANTS_SHOWN).collect();
-        let writers = self.possible_writers(shown.iter().map(|(input, place, _)| &input.instances[*place].uri))?;
+        let uris = shown.iter().map(|(input, place, _)| input.instances[*place].uri.as_str());
+        let writers = self.possible_users(uris, "output-events")?;
         let mut wants = Wants { first: Vec::new(), total: missing().count() };
         for (input, _, path) in shown {
             let mut found = writers.iter().map(|(job, plan)| self.producer(job, plan, &path, slot.nominal_time));
@@ -67,19 +68,21 @@ impl Reading<'_> {
         Ok(wants)
     }
 
-    /// Live ones first, then the newest. Parsing every definition would take seconds, so their text is sifted.
-    fn possible_writers<'u>(
+    /// The coordinators that may name any of `uris` in that section of theirs: live ones first, then the newest.
+    /// Parsing every definition would take seconds, so their text is sifted.
+    pub(super) fn possible_users<'u>(
         &self,
-        uris: impl Iterator<Item = &'u String>,
+        uris: impl Iterator<Item = &'u str>,
+        section: &str,
     ) -> Result<Vec<(record::Job, Plan)>, StorageFault> {
-        let (clues, mut jobs): (Vec<_>, _) = (uris.map(|uri| fixed_folders(uri)).collect(), Vec::new());
+        let (clues, mut jobs): (Vec<_>, _) = (uris.map(fixed_folders).collect(), Vec::new());
         let listings = LISTINGS.scan(self.records, JobKind::Coordinator.letter(), Order::Descending)?;
         for listing in listings.take(if clues.is_empty() { 0 } else { MAX_COORDINATORS_SEARCHED }) {
             let id = listing?.id;
             let resolved = SETUPS.get(self.records, &id)?.unwrap_or_default().resolved;
             let xml = DEFINITIONS.get(self.records, &resolved)?.unwrap_or_default().xml;
-            let outputs = xml.split_once("output-events").map_or("", |(_, outputs)| outputs);
-            if clues.iter().any(|folders| folders.iter().all(|folder| outputs.contains(folder))) && self.shows(&id)? {
+            let events = xml.split_once(section).map_or("", |(_, events)| events);
+            if clues.iter().any(|folders| folders.iter().all(|folder| events.contains(folder))) && self.shows(&id)? {
                 jobs.extend(JOBS.get(self.records, &id)?);
             }
         }

@@ -2,6 +2,7 @@
 
 mod access;
 mod attention;
+mod backfill;
 mod bundle;
 mod causes;
 mod coordinator;
@@ -22,6 +23,7 @@ mod sla;
 mod slot_filter;
 #[cfg(test)]
 mod tests;
+mod why;
 mod workflow;
 
 use std::cell::OnceCell;
@@ -184,6 +186,7 @@ impl<'a> Reading<'a> {
             modified_time: job.modified_time,
             properties: Vec::new(),
             detail,
+            tenure: job.tenure,
         })
     }
 

@@ -11,7 +11,7 @@ use super::Reading;
 use crate::cache::Cache;
 use crate::fleet::Needs;
 use crate::hold::items;
-use crate::records::{ATTEMPTS, Order, StorageFault, WORKERS};
+use crate::records::{ALERTS, ATTEMPTS, Order, StorageFault, WORKERS};
 
 const MAX_QUEUE_ENTRIES: usize = 1000;
 
@@ -33,6 +33,13 @@ fn shown(worker: record::Worker) -> overview::Worker {
 impl Reading<'_> {
     pub fn mode(&self) -> Result<SystemMode, StorageFault> {
         Ok(self.cluster()?.mode())
+    }
+
+    /// How many alerts have been tried in vain, and why one of them was.
+    pub fn undelivered_alerts(&self) -> Result<(u64, String), StorageFault> {
+        ALERTS.scan(self.records, (), Order::Ascending)?.try_fold((0, String::new()), |(count, fault), alert| {
+            alert.map(|it| if it.failed_tries > 0 { (count + 1, it.fault) } else { (count, fault) })
+        })
     }
 
     pub fn overview(&self) -> Result<api::Overview, StorageFault> {

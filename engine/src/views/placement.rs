@@ -1,6 +1,6 @@
 //! Where an attempt is, or why it has no worker yet.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use howdah_common::diagnostic::excerpt;
 use howdah_common::time::Timestamp;
@@ -10,7 +10,7 @@ use howdah_proto::record::{self, Load, Worker};
 use super::Reading;
 use super::reasons::HOLD;
 use crate::fleet::{Needs, free_memory_mb, is_available};
-use crate::records::{ATTEMPTS, LOADS, StorageFault, WORKERS};
+use crate::records::{ATTEMPTS, LOADS, Order, StorageFault, WORKERS};
 use crate::version::FLEET_VERSION;
 
 const MAX_WORKERS_NAMED: usize = 3;
@@ -27,6 +27,22 @@ impl Reading<'_> {
             Ok(Workers { all: WORKERS.all(self.records, ())?, loads })
         };
         self.workers.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+
+    /// Why queued attempts have no worker at all, each cause with one of its attempts.
+    pub fn unplaceable(&self) -> Result<BTreeMap<String, String>, StorageFault> {
+        let (workers, mut seen, mut lacks) = (self.workers()?, BTreeSet::new(), BTreeMap::new());
+        for attempt in ATTEMPTS.scan(self.records, (), Order::Ascending)? {
+            let attempt = attempt?;
+            let Some(assignment) = attempt.assignment.filter(|_| attempt.worker_id.is_empty()) else { continue };
+            let needs = Needs::of(&assignment, self.settings);
+            if seen.insert(needs.clone())
+                && let Err(lack) = workers.candidates(&needs)
+            {
+                lacks.entry(lack).or_insert(assignment.attempt_id);
+            }
+        }
+        Ok(lacks)
     }
 
     /// Reads on from the name of its node.
@@ -111,7 +127,10 @@ impl Workers {
         let open: Vec<_> = loaded.filter(|(worker, load)| has_loads && load.slots < worker.slots).collect();
         let free = |(worker, load): &&(&Worker, &Load)| free_memory_mb(worker, load.memory_mb);
         let fits = |it: &&(&Worker, &Load)| asked <= free(it);
-        if !needs.takes_slot || open.iter().filter(fits).any(|(_, load)| load.kept_for.is_empty()) {
+        let can_spare = |(worker, load): &(&Worker, &Load)| needs.leaves_half_of(worker, load.slots, load.memory_mb);
+        if needs.gives_way && !open.iter().any(can_spare) {
+            "is part of a backfill, and waits until a worker is less than half busy".to_owned()
+        } else if !needs.takes_slot || open.iter().filter(fits).any(|(_, load)| load.kept_for.is_empty()) {
             "is about to be given to a worker".to_owned()
         } else if let Some(own) = open.iter().find(|(_, load)| load.kept_for == id) {
             format!(

@@ -13,6 +13,7 @@ pub(super) const HOLD: &str = "waits for `howdah cluster release`: the cluster w
 impl Reading<'_> {
     pub(super) fn reason_of_job(&self, job: &record::Job) -> Result<String, StorageFault> {
         match (&job.detail, job.status()) {
+            _ if let Some(reason) = job.tenure().reason() => Ok(reason.to_owned()),
             (Some(Detail::Coordinator(_) | Detail::Bundle(_)), status)
                 if !status.has_ended() && !status.is_suspended() && self.is_holding()? =>
             {

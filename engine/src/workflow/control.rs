@@ -34,7 +34,7 @@ pub fn operate(flow: &mut Flow, operation: &Operation, caller: Caller) -> Outcom
             SLAS.all(flow.turn.records, job)?.iter().try_for_each(|sla| adjustment.apply(flow.turn, job, &sla.id))
         }
         (Operation::Change(_), _) => Err(for_coordinators(Code::E0604)),
-        (Operation::RerunSlots(_) | Operation::Update(_) | Operation::Ignore(_), _) => {
+        (Operation::RerunSlots(_) | Operation::Update(_) | Operation::Ignore(_) | Operation::Backfill(_), _) => {
             Err(for_coordinators(Code::E0302))
         }
     }?;

@@ -1,11 +1,13 @@
 //! A node whose attempt may or may not have run: its worker is silent, or its record came from a backup.
 
+use howdah_common::alerts::Kind;
 use howdah_common::id::JobId;
 use howdah_proto::model::JobStatus;
 use howdah_proto::record::{self, job::Detail, node::Phase};
 use howdah_proto::worker::{self, Assignment, outcome::Ending};
 
 use super::flow::Flow;
+use crate::alerts::{Listeners, News};
 use crate::fleet::Verdict;
 use crate::records::{ATTEMPTS, JOBS};
 use crate::turn::{Outcome, Turn};
@@ -26,9 +28,14 @@ pub fn strand(turn: &mut Turn, attempt: &Assignment, silence: &str) -> Outcome {
             flow.suspend(&news)?;
             flow.state.is_stranded = true;
         } else {
-            flow.log(news);
+            flow.log(news.clone());
         }
-        Ok(())
+        let Some(listeners) = Listeners::of(flow.turn, &flow.job.id, Kind::Stranded)? else { return Ok(()) };
+        let id = &attempt.attempt_id;
+        let detail =
+            format!("It may still be running. Bring the worker back, or use `howdah cluster retry {id}` or `fail`.");
+        let (subject_id, summary) = (format!("{}@{}", flow.job.id, node.name), format!("{}: {news}", flow.job.name));
+        listeners.tell(flow.turn, &mut flow.job, News { subject_id, summary, detail })
     })
 }
 

@@ -51,14 +51,25 @@ impl Local {
     }
 }
 
+fn status(roots: &Roots, uri: &Uri) -> io::Result<Status> {
+    let path = Path::new(uri.path());
+    calls::status(uri, &roots.target(path)?).map(|status| Status { is_link: path.is_symlink(), ..status })
+}
+
 #[async_trait]
 impl FileSystem for Local {
     async fn status(&self, path: &Uri) -> Result<Status> {
         let uri = path.clone();
-        self.call(path, move |roots, path| {
-            calls::status(&uri, &roots.target(path)?).map(|status| Status { is_link: path.is_symlink(), ..status })
-        })
-        .await
+        self.call(path, move |roots, _| status(roots, &uri)).await
+    }
+
+    /// Waking a thread costs ten times as much as the look itself.
+    async fn statuses(&self, paths: &[Uri]) -> Option<Vec<Result<Status>>> {
+        let paths = paths.iter().all(Uri::is_absolute).then(|| paths.to_vec())?;
+        let look = move |roots: &Roots, _: &Path| {
+            Ok(paths.iter().map(|uri| status(roots, uri).map_err(|error| Error::from_io(uri, &error))).collect())
+        };
+        self.call(&Uri::local_root(), look).await.ok()
     }
 
     async fn list(&self, path: &Uri) -> Result<Vec<Status>> {

@@ -1,5 +1,6 @@
 //! Runs the engine whenever this master leads.
 
+mod courier;
 mod notifier;
 mod office;
 mod probes;

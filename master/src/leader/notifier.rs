@@ -86,14 +86,9 @@ impl Caller {
     async fn call(&self, notification: &Notification) -> Result<(), String> {
         let _turn = self.open_calls.acquire().await;
         let send = async { self.client(&notification.proxy).await?.get(&notification.url).send().await };
-        match send.await.map(|response| response.status()) {
-            Ok(StatusCode::OK) => Ok(()),
-            Ok(status) => Err(format!("the answer was {status}")),
-            Err(error) => {
-                let error = error.without_url();
-                let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-                Err(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
-            }
+        match send.await.map_err(without_url)?.status() {
+            StatusCode::OK => Ok(()),
+            status => Err(format!("the answer was {status}")),
         }
     }
 
@@ -119,12 +114,18 @@ impl Caller {
     }
 }
 
-fn check_host(settings: &Settings, url: Option<&Url>) -> Result<(), String> {
+pub(super) fn without_url(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+pub(super) fn check_host(settings: &Settings, url: Option<&Url>) -> Result<(), String> {
     hosts::check(&settings.site, hosts::NOTIFIED, url.and_then(Url::host_str).unwrap_or_default())
 }
 
 /// From Oozie's `[http@|socks@]host:port`.
-fn proxy_url(proxy: &str) -> String {
+pub(super) fn proxy_url(proxy: &str) -> String {
     match proxy.split_once('@') {
         Some((kind, address)) if kind.eq_ignore_ascii_case("socks") => format!("socks5://{address}"),
         Some((_, address)) => format!("http://{address}"),

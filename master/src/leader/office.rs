@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use futures::future::{BoxFuture, Fuse, FutureExt};
 use howdah_engine::office::{self, Driver};
-use howdah_engine::{Effect, Rejection, Reply, StorageFault};
+use howdah_engine::{Ask, Effect, Rejection, Reply, StorageFault};
 use howdah_proto::raft::Batch;
 use howdah_proto::worker::leader_message;
 use tokio::sync::{mpsc, oneshot};
 
+use super::courier::Courier;
 use super::notifier::Notifier;
 use super::{Inbox, Mail, Seat, now, probes, steward};
 use crate::consensus::{CommitError, Leadership};
@@ -48,6 +49,9 @@ struct Outside<'a> {
     commit: Fuse<BoxFuture<'static, Result<(), CommitError>>>,
     accepted: Fuse<BoxFuture<'static, ()>>,
     notifier: Notifier,
+    courier: Courier,
+    /// They are started together, before the next wait.
+    asks: Vec<Ask>,
 }
 
 impl<'a> Office<'a> {
@@ -73,7 +77,9 @@ impl<'a> Office<'a> {
         let committed = seat.consensus.store().read()?;
         let revision = committed.revision();
         let notifier = Notifier::new(seat.settings.clone());
-        let outside = Outside { seat, inbox, commit: Fuse::terminated(), accepted: Fuse::terminated(), notifier };
+        let (commit, accepted) = (Fuse::terminated(), Fuse::terminated());
+        let courier = Courier::new(seat.settings.clone(), inbox.clone());
+        let outside = Outside { seat, inbox, commit, accepted, notifier, courier, asks: Vec::new() };
         let core = office::Office::take(outside, term, (Box::new(committed), revision), seat.settings.clone(), now())?;
         Ok(Self { seat, term, core })
     }
@@ -85,6 +91,7 @@ impl<'a> Office<'a> {
         let mut mail = Vec::new();
         loop {
             self.core.work(now())?;
+            probes::start(&self.seat.files, std::mem::take(&mut self.core.driver.asks), &self.core.driver.inbox);
             let pause = self.core.next_timer().map_or(MAX_SLEEP, |at| at.since(now()).min(MAX_SLEEP));
             let has_work = self.core.has_work();
             tokio::select! {
@@ -142,7 +149,8 @@ impl Driver for Outside<'_> {
     fn start(&mut self, effect: Effect) {
         match effect {
             Effect::Notify(notification) => self.notifier.start(notification),
-            Effect::Ask(ask) => probes::start(self.seat.files.clone(), ask, self.inbox.clone()),
+            Effect::Deliver(alert) => self.courier.start(alert),
+            Effect::Ask(ask) => self.asks.push(ask),
             Effect::FellDue(time) => self.seat.timings.schedule_lag.observe(now().since(time).as_secs_f64()),
             Effect::Alert(message) => tracing::error!("{message}"),
             Effect::Reply(..) | Effect::Tell(..) => {}

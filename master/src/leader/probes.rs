@@ -6,14 +6,45 @@ use howdah_filesystems::{Error, ErrorKind, FileSystems, Status, Uri, glob};
 use super::{Inbox, Mail};
 
 const MAX_GLOB_MATCHES: usize = 50_000;
+const MAX_PATHS_PER_CALL: usize = 512;
 
-/// Every call on a file system has a time limit, so the answer always comes.
-pub fn start(files: FileSystems, ask: Ask, inbox: Inbox) {
-    tokio::spawn(async move {
-        let answer = look(&files, &ask.question).await.map_err(fault);
-        // If the leadership has ended, the next one asks again.
-        _ = inbox.send(Mail::Input(Input::Answer(ask.id, answer)));
-    });
+/// Every call on a file system has a time limit, so the answers always come.
+pub fn start(files: &FileSystems, asks: Vec<Ask>, inbox: &Inbox) {
+    let local_path = |ask: &Ask| {
+        let path = files.qualify(&Uri::parse(&ask.question.path).ok()?);
+        (ask.question.about == About::Status && path.is_local() && path.authority().is_none()).then_some(path)
+    };
+    let mut local = Vec::new();
+    for ask in asks {
+        match local_path(&ask) {
+            Some(path) => local.push((ask, path)),
+            None => start_one(files.clone(), ask, inbox.clone()),
+        }
+    }
+    while !local.is_empty() {
+        let (asks, paths) = local.drain(local.len().saturating_sub(MAX_PATHS_PER_CALL)..).unzip();
+        tokio::spawn(look_at_all(files.clone(), asks, paths, inbox.clone()));
+    }
+}
+
+fn start_one(files: FileSystems, ask: Ask, inbox: Inbox) {
+    tokio::spawn(async move { answer(&inbox, &ask, look(&files, &ask.question).await) });
+}
+
+fn answer(inbox: &Inbox, ask: &Ask, fact: Result<Fact, Error>) {
+    // If the leadership has ended, the next one asks again.
+    _ = inbox.send(Mail::Input(Input::Answer(ask.id, fact.map_err(fault))));
+}
+
+/// Local files look the same to every user.
+async fn look_at_all(files: FileSystems, asks: Vec<Ask>, paths: Vec<Uri>, inbox: Inbox) {
+    let together = async { files.open(&Uri::local_root(), "").ok()?.statuses(&paths).await };
+    let Some(statuses) = together.await else {
+        return asks.into_iter().for_each(|ask| start_one(files.clone(), ask, inbox.clone()));
+    };
+    for (ask, found) in asks.iter().zip(statuses) {
+        answer(&inbox, ask, if_present(found).map(|found| Fact::Files(found.iter().map(status).collect())));
+    }
 }
 
 async fn look(files: &FileSystems, question: &Question) -> Result<Fact, Error> {

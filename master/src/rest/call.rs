@@ -21,6 +21,8 @@ use crate::access::Guard;
 /// Has room for the largest definition, escaped, in `oozie.jobs.api.generated.xml`.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 const MAX_BODY_WAIT: Duration = Duration::from_secs(300);
+/// Such a body is parsed in less time than it takes to wake a thread.
+const MAX_INLINE_BODY_BYTES: usize = 8 << 10;
 const BODY_NAME: &str = "the request's body";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -175,7 +177,9 @@ pub async fn properties(request: Request) -> Result<Vec<Property>, Failure> {
         return Ok(Vec::new());
     }
     // Parsing megabytes on an async thread would hold up Raft's heartbeats.
-    let parsed = tokio::task::spawn_blocking(move || Configuration::from_xml(BODY_NAME, &body)).await;
+    let is_small = body.len() <= MAX_INLINE_BODY_BYTES;
+    let parse = move || Configuration::from_xml(BODY_NAME, &body);
+    let parsed = if is_small { Ok(parse()) } else { tokio::task::spawn_blocking(parse).await };
     let (configuration, warning) = parsed.map_err(|error| Failure::new(Code::E0307, error.to_string()))??;
     if let Some(warning) = warning {
         tracing::warn!("{warning}");

@@ -47,6 +47,11 @@ impl Cluster for Service {
         }))
     }
 
+    async fn examine(&self, request: Request<pb::ExamineRequest>) -> Result<Response<pb::Diagnosis>, Status> {
+        let cluster = self.describe(Request::new(pb::DescribeRequest {})).await?.into_inner();
+        Ok(Response::new(pb::Diagnosis { examinations: self.examine_all(&cluster, request.get_ref()).await? }))
+    }
+
     async fn add_master(&self, request: Request<pb::AddMasterRequest>) -> Result<Response<ChangeReply>, Status> {
         self.change(request.map(Change::Add)).await
     }

@@ -4,6 +4,7 @@
 mod cluster;
 mod delegation;
 mod events;
+mod examination;
 mod input_checks;
 mod inquiries;
 mod log;
@@ -13,6 +14,7 @@ mod single_action;
 mod validation;
 mod workers;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use howdah_common::code::Code;
@@ -22,7 +24,8 @@ use howdah_engine::views::{Reading, ViewError, Viewer};
 use howdah_engine::{Rejection, RejectionKind, Reply};
 use howdah_filesystems::FileSystems;
 use howdah_proto::api::{self, Refusal, jobs_server::Jobs};
-use howdah_proto::model::Event;
+use howdah_proto::cluster::ExamineRequest;
+use howdah_proto::model::{Event, Examination};
 use howdah_proto::relay::{Audited, AuditedReply, SlotName, relay_server::Relay};
 use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status};
@@ -44,6 +47,7 @@ pub struct Service {
     archive: Archive,
     settings: Arc<Settings>,
     files: FileSystems,
+    data: Arc<Path>,
     viewer: Option<Arc<Viewer>>,
 }
 
@@ -58,7 +62,8 @@ impl Service {
     ) -> Self {
         let router = Arc::new(Router::new(&consensus, &leader));
         let settings = Arc::new(options.settings.clone());
-        Self { id: options.id, consensus, leader, router, links, archive, settings, files, viewer: None }
+        let (id, data) = (options.id, options.data.as_path().into());
+        Self { id, consensus, leader, router, links, archive, settings, files, data, viewer: None }
     }
 
     /// Its lists then hold only the jobs that the viewer may see.
@@ -142,6 +147,10 @@ impl Relay for Service {
     async fn ask_input_check(&self, request: Request<SlotName>) -> Result<Response<api::InputCheck>, Status> {
         let check = self.ask_own_engine(request.into_inner()).await;
         check.map(Response::new).ok_or_else(|| unavailable("this master does not lead"))
+    }
+
+    async fn examine_master(&self, request: Request<ExamineRequest>) -> Result<Response<Examination>, Status> {
+        Ok(Response::new(self.examine_self(&request.get_ref().user).await))
     }
 }
 
@@ -234,6 +243,17 @@ impl Jobs for Service {
         request: Request<api::GetInputCheckRequest>,
     ) -> Result<Response<api::InputCheck>, Status> {
         self.input_check(request.into_inner().slot_id).await.map(Response::new)
+    }
+
+    async fn explain(&self, request: Request<api::ExplainRequest>) -> Result<Response<api::Explanation>, Status> {
+        self.read(move |records| records.why(&request.get_ref().id)).await.map(Response::new)
+    }
+
+    async fn plan_backfill(
+        &self,
+        request: Request<api::PlanBackfillRequest>,
+    ) -> Result<Response<api::BackfillPlan>, Status> {
+        self.read(move |records| records.plan_backfill(request.get_ref())).await.map(Response::new)
     }
 
     async fn list_bundle_slots(

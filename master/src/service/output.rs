@@ -63,6 +63,13 @@ impl Links {
         self.0.borrow().get(worker).is_some_and(|link| !link.is_closed())
     }
 
+    /// Whether the worker is connected, or is within a short while.
+    pub(super) async fn await_link(&self, worker: &str) -> bool {
+        let mut links = self.0.subscribe();
+        let linked = links.wait_for(|links| links.get(worker).is_some_and(|link| !link.is_closed()));
+        tokio::time::timeout(ANSWER_WAIT, linked).await.is_ok()
+    }
+
     /// `None` if the worker is not connected or does not answer.
     pub(super) async fn ask(&self, worker: &str, query: OutputQuery) -> Option<OutputAnswer> {
         let patience = ANSWER_WAIT + Duration::from_millis(query.wait_ms.into());

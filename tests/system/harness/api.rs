@@ -52,6 +52,13 @@ impl Api {
         wait_until("a master to be ready", || self.runtime.block_on(ask()));
     }
 
+    /// Before that, the newest kinds of record are refused.
+    #[track_caller]
+    pub fn wait_until_current(&self, scratch: &Scratch) {
+        let is_current = |status: &Value| status["clusterVersion"] == howdah_engine::CLUSTER_VERSION;
+        super::Operator(scratch, self).sees("status", "the current cluster version", is_current);
+    }
+
     /// Starts the application in a folder of the scratch folder.
     pub fn start(&self, scratch: &Scratch, app: &str) -> String {
         self.start_with(&[("user.name", "alice"), ("oozie.wf.application.path", &scratch.uri(app))])
@@ -89,7 +96,7 @@ impl Api {
 }
 
 pub struct Job {
-    json: Value,
+    pub json: Value,
     /// What `howdah run` printed beside the JSON.
     pub transcript: String,
 }

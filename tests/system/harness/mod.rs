@@ -8,6 +8,7 @@ pub mod needs;
 mod operator;
 pub mod pages;
 mod process;
+pub mod schedule;
 mod scratch;
 pub mod secured;
 mod servers;

@@ -12,8 +12,14 @@ impl Operator<'_> {
     /// Gives the exit code, and stdout followed by stderr. `command` is what follows `howdah cluster`.
     #[track_caller]
     pub fn tries(self, command: &str) -> (Option<i32>, String) {
+        self.types(&format!("cluster {command}"))
+    }
+
+    /// The same for what follows `howdah`.
+    #[track_caller]
+    pub fn types(self, command: &str) -> (Option<i32>, String) {
         let url = self.1.url();
-        let words: Vec<_> = ["cluster"].into_iter().chain(command.split(' ')).chain(["--oozie", &url]).collect();
+        let words: Vec<_> = command.split(' ').chain(["--oozie", &url]).collect();
         let mut process = self.0.howdah(&words);
         (process.exit_code(), process.stdout() + &process.stderr())
     }

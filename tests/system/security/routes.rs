@@ -165,6 +165,8 @@ fn rpcs(jobs: &Jobs, token: &str) -> Vec<(String, Vec<u8>, &'static str)> {
     add(service, "SearchOutput", with!(api::SearchOutputRequest { attempt_id: format!("{id}.1"), text: "ran" }), JOB);
     add(service, "GetAttempt", with!(api::GetAttemptRequest { attempt_id: format!("{id}.1") }), JOB);
     add(service, "GetInputCheck", with!(api::GetInputCheckRequest { slot_id: format!("{}@1", jobs.coordinator) }), JOB);
+    add(service, "Explain", with!(api::ExplainRequest { id: id, user: "ada" }), JOB);
+    add(service, "PlanBackfill", with!(api::PlanBackfillRequest { job_id: jobs.coordinator.as_str() }), JOB);
     let kill = api::control_request::Operation::Kill(Default::default());
     add(service, "Control", with!(api::ControlRequest { job_id: id, user: "alice", operation: kill }), JOB);
     add(service, "ListJobs ListSlas ListSlaEvents", none(), LIST);
@@ -182,7 +184,7 @@ fn rpcs(jobs: &Jobs, token: &str) -> Vec<(String, Vec<u8>, &'static str)> {
     add(service, "ReadAudit", none(), ADMINS);
 
     let service = "howdah.cluster.v1.Cluster";
-    add(service, "Describe Backup", none(), ADMINS);
+    add(service, "Describe Backup Examine", none(), ADMINS);
     add(service, "AddMaster TransferLeader", none(), ADMINS_AND_MASTERS);
     add(service, "RemoveMaster", with!(cluster::RemoveMasterRequest { id: 9_u64 }), ADMINS_AND_MASTERS);
 
@@ -191,7 +193,7 @@ fn rpcs(jobs: &Jobs, token: &str) -> Vec<(String, Vec<u8>, &'static str)> {
     add("howdah.archive.v1.Archive", "Read Inquire FindMissing AskForRepair", none(), MASTERS);
     let raft = "Append PreVote RequestVote InstallSnapshot TransferLeader ReadIndex Greet";
     add("howdah.raft.v1.Raft", raft, none(), MASTERS);
-    add("howdah.relay.v1.Relay", "Carry AskInputCheck", none(), MASTERS);
+    add("howdah.relay.v1.Relay", "Carry AskInputCheck ExamineMaster", none(), MASTERS);
     add("grpc.health.v1.Health", "Check Watch", none(), ANYONE);
     add("grpc.reflection.v1.ServerReflection", "ServerReflectionInfo", none(), USERS);
     add("grpc.reflection.v1alpha.ServerReflection", "ServerReflectionInfo", none(), USERS);

@@ -4,6 +4,7 @@ mod archiving;
 mod attempt;
 mod attempts;
 mod cleanup;
+mod examination;
 mod inquiries;
 mod journal;
 mod launchers;

@@ -26,7 +26,7 @@ use tokio::{
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, transport::Channel};
 
-use super::{Agent, inquiries, links};
+use super::{Agent, examination, inquiries, links};
 use crate::{
     layout::{Key, Layout},
     protocol::CHILDREN_MARK,
@@ -70,6 +70,7 @@ async fn serve(agent: &Arc<Agent>, master: Channel) -> Result<(), Status> {
         let (agent, answers) = (Arc::clone(agent), answers.clone());
         answering.spawn(async move {
             let answer = match (&query.inquiry, &query.file_call[..]) {
+                _ if let Some(user) = &query.examine_as => examination::answer(&agent, user).await,
                 (Some(inquiry), _) => inquire(agent, inquiry.clone()).await,
                 (None, []) => answer(&agent, &query).await,
                 _ => call_files(&agent, &query).await,

@@ -5,10 +5,11 @@ use crate::calendar::{Period, Unit, Zone};
 use crate::code::Code;
 use crate::configuration::Configuration;
 use crate::coordinator::header::{Frequency, Header};
-use crate::coordinator::{CRON_TIMEZONE, Coordinator, Occasion};
+use crate::coordinator::{CRON_TIMEZONE, Coordinator, Event, Occasion};
 use crate::diagnostic::{Diagnostic, MAX_REPORTED_PROBLEMS, excerpt};
 use crate::parameters::{self, Parameter};
 use crate::settings::Settings;
+use crate::text::counted;
 use crate::time::{ProcessingZone, Timestamp};
 use crate::xml::Element;
 
@@ -53,20 +54,51 @@ pub fn review(file: &str, written: &Element, settings: &Settings) -> Vec<Diagnos
     let (mut findings, unknowns) = (resolver.problems, resolver.unknowns.unwrap_or_default());
     let is_sound = findings.is_empty();
     if let Ok(header) = Header::from_resolved(&root) {
-        findings.extend(calendar_warnings(&header, settings).into_iter().map(|it| it.at(root.position)));
+        findings
+            .extend(calendar_warnings(&header, &no_properties, settings).into_iter().map(|it| it.at(root.position)));
     }
     findings.extend(timeout_warning(written, settings));
     if is_sound && !unknowns.has_names {
-        findings.extend(first_slot_warning(file, root, &unknowns, settings));
+        findings
+            .extend(first_slot_warnings(file, root, &unknowns, settings).into_iter().map(|it| it.at(written.position)));
     }
     findings.into_iter().take(MAX_REPORTED_PROBLEMS).map(|finding| finding.in_file(file)).collect()
+}
+
+impl Coordinator {
+    /// What would surprise in a job with these properties.
+    pub fn surprises(&self, properties: &Configuration, settings: &Settings) -> Vec<Diagnostic> {
+        let mut warnings = calendar_warnings(&self.header, properties, settings);
+        warnings.extend(self.short_windows(properties, settings));
+        warnings
+    }
+
+    /// Oozie leaves out the instances before a dataset's first, and so runs such a slot on less data, or on none.
+    fn short_windows(&self, properties: &Configuration, settings: &Settings) -> Vec<Diagnostic> {
+        let processing = settings.processing_zone;
+        let Some(nominal) = self.header.schedule(properties, processing).first() else { return Vec::new() };
+        let occasion = Occasion { job_id: "", number: 1, nominal, created: nominal, properties, processing };
+        let short = |event: &Event| {
+            let count = |dataset| Some(self.select(event, dataset, &occasion).ok()?.times.len());
+            let older = event.dataset.begun_long_before(nominal);
+            let (got, meant) = (count(&event.dataset)?, count(&older)?);
+            let message = format!(
+                "the first slot gets {got} of the {} that {} names, since the dataset begins at {}",
+                counted(meant as u64, "instance"),
+                excerpt(&event.name),
+                processing.format(event.dataset.series.first),
+            );
+            (got < meant).then(|| warning(message, "move initial-instance back, or start the coordinator later"))
+        };
+        self.inputs.iter().chain(&self.outputs).filter_map(short).collect()
+    }
 }
 
 fn warning(message: String, remedy: impl Into<String>) -> Diagnostic {
     Diagnostic::warning(Code::W0002, message).with_remedy(remedy)
 }
 
-fn calendar_warnings(header: &Header, settings: &Settings) -> Vec<Diagnostic> {
+fn calendar_warnings(header: &Header, properties: &Configuration, settings: &Settings) -> Vec<Diagnostic> {
     let (id, server, mut warnings) = (excerpt(&header.zone_id), settings.processing_zone.zone(), Vec::new());
     let recent = Timestamp::default().plus_minutes(55 * 365 * DAY_MINUTES).max(header.start);
     let offsets = |zone: Zone| [0, 91, 182, 273].map(|days| zone.offset(recent.plus_minutes(days * DAY_MINUTES)));
@@ -74,7 +106,8 @@ fn calendar_warnings(header: &Header, settings: &Settings) -> Vec<Diagnostic> {
     match &header.frequency {
         Frequency::Cron { text, .. } => {
             let fields: Vec<_> = text.split(' ').collect();
-            if own != offsets(server) && fields.iter().skip(1).any(|field| !matches!(*field, "*" | "?")) {
+            let follows_server = properties.get(CRON_TIMEZONE) != Some("job") && own != offsets(server);
+            if follows_server && fields.iter().skip(1).any(|field| !matches!(*field, "*" | "?")) {
                 let message = format!("cron follows the clock of {}, not of {id}", server.abbreviation(recent));
                 warnings.push(warning(message, format!("if that is not meant, set {CRON_TIMEZONE}=job")));
             }
@@ -101,15 +134,21 @@ fn timeout_warning(written: &Element, settings: &Settings) -> Option<Diagnostic>
     Some(warning(format!("the timeout {minutes} counts as {most} minutes"), remedy).at(timeout.position))
 }
 
-/// Oozie accepts such a job, and then fails it.
-fn first_slot_warning(file: &str, root: Element, unknowns: &Unknowns, settings: &Settings) -> Option<Diagnostic> {
+fn first_slot_warnings(file: &str, root: Element, unknowns: &Unknowns, settings: &Settings) -> Vec<Diagnostic> {
     let is_dated = |text: String| ["coord:absolute", "coord:endOf"].iter().any(|name| text.contains(name));
-    let mut starts = root.descendants().filter(|element| element.name == "start-instance");
-    if unknowns.has_calendar && starts.any(|start| is_dated(start.text())) {
-        return None;
+    let has_dated_start = root.descendants().any(|it| it.name == "start-instance" && is_dated(it.text()));
+    let (Ok(coordinator), properties) = (Coordinator::from_resolved(file, root), &Configuration::new()) else {
+        return Vec::new();
+    };
+    let mut warnings = if unknowns.has_calendar { Vec::new() } else { coordinator.short_windows(properties, settings) };
+    if !(unknowns.has_calendar && has_dated_start) {
+        warnings.extend(first_slot_fault(&coordinator, settings));
     }
-    drop(starts);
-    let coordinator = Coordinator::from_resolved(file, root).ok()?;
+    warnings
+}
+
+/// Oozie accepts such a job, and then fails it.
+fn first_slot_fault(coordinator: &Coordinator, settings: &Settings) -> Option<Diagnostic> {
     let (properties, processing) = (&Configuration::new(), settings.processing_zone);
     let nominal = coordinator.header.schedule(properties, processing).first()?;
     let occasion = Occasion { job_id: "", number: 1, nominal, created: nominal, properties, processing };

@@ -122,7 +122,7 @@ fn a_review_warns_about_what_oozie_accepts() {
         f:3:1: warning: W0002 retry-max="5" of action "a" counts as 3; raise oozie.service.LiteWorkflowStoreService.user.retry.max on the server
         f:3:1: warning: W0002 retry-max="5" of action "a" does not cover a script that fails; add 1 to oozie.service.LiteWorkflowStoreService.user.retry.error.code.ext on the server
         f:3:1: warning: W0002 action "a" uses the credential "c", which is not declared; add it to <credentials>
-        f:4:1: warning: W0002 nothing leads to decision "d"; lead to it, or remove it
+        f:4:1: warning: W0002 no path from the start leads to decision "d"; lead to it, or remove it
         f:4:1: warning: W0002 decision "d" will fail when it is reached: cannot parse ${1 &gt; 0}: in XML, <, > and && must be written lt, gt and and; correct the expression, or write \${ for a plain ${
     "#]].assert_eq(&findings.iter().map(|finding| format!("{finding}\n")).collect::<String>());
 }
@@ -134,7 +134,7 @@ fn a_review_goes_on_past_a_fault() {
     let text = workflow("", &format!("{}\n{lost}", action("", "<fs/>")));
     let findings = Definition::parse("f", &text).unwrap().review("f", &Settings::default());
     expect![[r#"
-        f:4:1: warning: W0002 nothing leads to action "lost"; lead to it, or remove it
+        f:4:1: warning: W0002 no path from the start leads to action "lost"; lead to it, or remove it
         f:4:1: warning: E0708 action "lost" continues to "ende", which does not exist; did you mean "end"?
         f:5:1: warning: W0002 action "lost" will fail when it is reached: cannot parse ${a +}: a value is missing at the end; correct the expression, or write \${ for a plain ${
         f:6:1: warning: W0002 action "lost" will fail when it is reached: there is no function wf:confg here (did you mean wf:conf?); correct the expression, or write \${ for a plain ${

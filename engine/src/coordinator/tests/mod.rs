@@ -1,5 +1,7 @@
 //! Coordinators and bundles, from submission to their purge. The clock starts at 2024-01-01T00:00Z.
 
+mod alerts;
+mod backfill;
 mod bundles;
 mod calendar;
 mod inputs;
@@ -64,6 +66,18 @@ pub fn rig_at(site: &[(&str, &str)], coordinator: String) -> Rig {
 pub fn rig(coordinator: String) -> Rig {
     rig_at(&[], coordinator)
 }
+
+/// `/c` writes `/made`, and the coordinator at `/reader` waits for two hours of that.
+pub fn with_reader(calendar: &str) -> Rig {
+    let events = |inputs, logic| events(inputs, logic).replace("${DAY}", "${YEAR}${MONTH}${DAY}");
+    let mut rig = rig(coordinator(calendar, "", &events("", ""), "${coord:nominalTime()}"));
+    let events = events("input=current(-1)..current(0)", "").replace("/made/", "/sums/").replace("/input/", "/made/");
+    let reader = coordinator(&calendar.replace("T21", "T22"), "", &events, "sum ${coord:nominalTime()}");
+    rig.files.contents.insert("/reader/coordinator.xml".into(), reader.replace("name='test'", "name='reader'"));
+    rig
+}
+
+pub const READER: &str = "submit oozie.coord.application.path=/reader";
 
 /// What each launch was passed.
 pub fn passed(rig: &Rig) -> Vec<&str> {

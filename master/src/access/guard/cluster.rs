@@ -28,6 +28,14 @@ impl Cluster for Guard {
         self.service.describe(request).await
     }
 
+    async fn examine(&self, mut request: Request<pb::ExamineRequest>) -> Result<Response<pb::Diagnosis>, Status> {
+        if let Some(visit) = self.visit(&request)? {
+            visit.needs_admin("doctor", "").await?;
+            request.get_mut().user = visit.name();
+        }
+        self.service.examine(request).await
+    }
+
     async fn add_master(&self, request: Request<pb::AddMasterRequest>) -> Result<Response<ChangeReply>, Status> {
         let subject = format!("{}={}", request.get_ref().id, request.get_ref().address);
         self.of_admin(&request, "add-master", subject).await?.add_master(request).await

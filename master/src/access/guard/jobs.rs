@@ -3,7 +3,9 @@
 use std::mem::take;
 
 use howdah_engine::views::Reading;
-use howdah_proto::api::{self, administer_request, control_request, jobs_server::Jobs, submit_request::Mode};
+use howdah_proto::api::{
+    self, administer_request, control_request, jobs_server::Jobs, submit_request::Mode, transfer::Step,
+};
 use howdah_proto::model::SystemMode;
 use howdah_proto::relay::audited::Change;
 use tonic::{Request, Response, Status};
@@ -14,6 +16,8 @@ use crate::service::{self, Service};
 /// The site's settings that Hue reads on behalf of its users.
 const OPEN_SETTINGS: [&str; 3] = ["oozie.services.ext", "oozie.credentials.credentialclasses", "oozie.email.smtp.host"];
 
+const COMPARE: &str = "import-compare";
+
 type Answer<T> = Result<Response<T>, Status>;
 
 impl Guard {
@@ -23,6 +27,12 @@ impl Guard {
             visit.needs_job(action, id(request.get_ref())).await?;
         }
         Ok(&self.service)
+    }
+
+    /// The same, for a call that goes on to other jobs, of which it then sees only those that the user may.
+    async fn starting_at<T>(&self, request: &Request<T>, id: fn(&T) -> &str) -> Result<Service, Status> {
+        self.of_job(request, "read", id).await?;
+        self.of_any(request)
     }
 
     /// For a call that any user may make. Its lists hold only the jobs that the user may see.
@@ -58,6 +68,11 @@ impl Jobs for Guard {
         let mut request = api::ControlRequest { user: visit.name(), ..request.into_inner() };
         let action = control_name(request.operation.as_ref());
         visit.needs_job(action, &request.job_id).await?;
+        if let Some(control_request::Operation::Backfill(backfill)) = &request.operation {
+            for leader in &backfill.after {
+                visit.needs_job(action, leader).await?;
+            }
+        }
         let entry = Some(visit.entry(action, &request.job_id));
         let reply = visit.change(entry, take(&mut request.request_id), Change::Control(request)).await?;
         Ok(Response::new(reply.control.unwrap_or_default()))
@@ -68,7 +83,8 @@ impl Jobs for Guard {
         let mut request = api::AdministerRequest { user: visit.name(), ..request.into_inner() };
         let (action, subject) = administration_name(request.operation.as_ref());
         visit.needs_admin(action, &subject).await?;
-        let entry = Some(visit.entry(action, &subject));
+        // A shadow run would fill the trail with these, and they change nothing.
+        let entry = (action != COMPARE).then(|| visit.entry(action, &subject));
         let reply = visit.change(entry, take(&mut request.request_id), Change::Administer(request)).await?;
         Ok(Response::new(reply.administer.unwrap_or_default()))
     }
@@ -110,6 +126,14 @@ impl Jobs for Guard {
 
     async fn get_input_check(&self, request: Request<api::GetInputCheckRequest>) -> Answer<api::InputCheck> {
         self.of_job(&request, "read", |it| &it.slot_id).await?.get_input_check(request).await
+    }
+
+    async fn explain(&self, request: Request<api::ExplainRequest>) -> Answer<api::Explanation> {
+        self.starting_at(&request, |it| &it.id).await?.explain(request).await
+    }
+
+    async fn plan_backfill(&self, request: Request<api::PlanBackfillRequest>) -> Answer<api::BackfillPlan> {
+        self.starting_at(&request, |it| &it.job_id).await?.plan_backfill(request).await
     }
 
     async fn list_jobs(&self, request: Request<api::ListJobsRequest>) -> Answer<api::JobList> {
@@ -167,6 +191,7 @@ fn control_name(operation: Option<&control_request::Operation>) -> &'static str 
         Some(Update(_)) => "update",
         Some(Ignore(_)) => "ignore",
         Some(SetSla(_)) => "set-sla",
+        Some(Backfill(_)) => "backfill",
         Some(Change(_)) | None => "change",
     }
 }
@@ -184,6 +209,13 @@ fn administration_name(operation: Option<&administer_request::Operation>) -> (&'
         Some(Fail(chosen)) => ("fail", named(chosen)),
         Some(Run(chosen)) => ("run", named(chosen)),
         Some(Skip(chosen)) => ("skip", named(chosen)),
+        Some(Transfer(transfer)) => match &transfer.step {
+            Some(Step::Reserve(job)) => ("import-reserve", job.id.clone()),
+            Some(Step::TakeOver(job)) => ("import-take-over", job.id.clone()),
+            Some(Step::Stop(id)) => ("import-stop", id.clone()),
+            Some(Step::HandBack(id)) => ("import-hand-back", id.clone()),
+            Some(Step::Compare(_)) | None => (COMPARE, String::new()),
+        },
         Some(Release(_)) | None => ("release", String::new()),
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use howdah_common::{
     configuration::Configuration,
+    credentials::built_in_type,
     diagnostic::excerpt,
     hadoop::{Whitelist, authority},
     hosts,
@@ -22,9 +23,6 @@ use crate::{
 const WITH_TOKENS: [&str; 4] = ["hdfs", "viewfs", "webhdfs", "swebhdfs"];
 const MORE_FILE_SYSTEMS: [&str; 2] = ["mapreduce.job.hdfs-servers", "oozie.launcher.mapreduce.job.hdfs-servers"];
 const SKIP_SETTING: &str = "oozie.credentials.skip";
-const TYPES_SETTING: &str = "oozie.credentials.credentialclasses";
-const CLASSES: [(&str, &str); 3] =
-    [("hcat", "HCatCredentials"), ("hive2", "Hive2Credentials"), ("hbase", "HbaseCredentials")];
 /// Others, such as `initFile`, would have the helper read a file and send it to the user's server.
 const JDBC_OPTIONS: &str = "ssl sslTrustStore trustStorePassword transportMode httpPath serviceDiscoveryMode \
     zooKeeperNamespace saslQop sasl.qop";
@@ -115,13 +113,6 @@ fn checked(site: &Configuration, credential: &Credential) -> Result<Configuratio
 }
 
 /// A site may have its own name for one of Oozie's classes.
-fn built_in_type(site: &Configuration, kind: &str) -> Option<&'static str> {
-    let mut listed = site.get_list(TYPES_SETTING).filter_map(|entry| entry.split_once('='));
-    let class = listed.find(|(name, _)| name.trim().eq_ignore_ascii_case(kind)).map(|(_, class)| class.trim());
-    let fits = |(name, own): &(&str, &str)| class.map_or(name.eq_ignore_ascii_case(kind), |class| class.ends_with(own));
-    CLASSES.into_iter().find(fits).map(|(name, _)| name)
-}
-
 /// Without a host, the driver would start a server within the helper.
 fn plain_url(url: &str, principal: &str) -> Option<String> {
     let mut parts = url.strip_prefix("jdbc:hive2://")?.split(['?', '#']).next()?.split(';');
@@ -145,7 +136,10 @@ mod tests {
     use super::*;
 
     fn check(kind: &str, properties: &[(&str, &str)]) -> String {
-        let site = [(TYPES_SETTING, "hs2=org.example.Hive2Credentials"), (hosts::CREDENTIALS, "*.corp")];
+        let site = [
+            (howdah_common::credentials::TYPES_SETTING, "hs2=org.example.Hive2Credentials"),
+            (hosts::CREDENTIALS, "*.corp"),
+        ];
         let properties = properties.iter().map(|(name, value)| Property::new(*name, *value)).collect();
         match checked(&site.into_iter().collect(), &Credential { r#type: kind.into(), properties }) {
             Ok(wishes) => wishes.iter().map(|(_, value)| value).collect::<Vec<_>>().join(" "),

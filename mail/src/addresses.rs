@@ -5,12 +5,12 @@ use lettre::message::Mailbox;
 use super::one_line;
 
 /// Separated by commas. Those at the end are harmless, but any other empty item is an error, as in Oozie.
-pub(super) fn parse_list(list: &str) -> Result<Vec<Mailbox>, String> {
+pub fn parse_list(list: &str) -> Result<Vec<Mailbox>, String> {
     list.trim_end_matches(',').split(',').map(parse).collect()
 }
 
 /// `address` or `Name <address>`. An address without a domain is a local account.
-pub(super) fn parse(text: &str) -> Result<Mailbox, String> {
+pub fn parse(text: &str) -> Result<Mailbox, String> {
     let text = text.trim();
     let (name, address) = text.strip_suffix('>').and_then(|text| text.rsplit_once('<')).unwrap_or(("", text));
     let (name, address) = (name.trim(), address.trim());

@@ -1,16 +1,11 @@
 //! The `email` action: one message, over SMTP.
 
-mod addresses;
-mod smtp;
-
 use howdah_common::xml::Element;
+use howdah_mail::{Server, addresses, one_line};
 use howdah_proto::worker::outcome::Ending;
-use lettre::{
-    Message,
-    message::{Attachment, MessageBuilder, MultiPart, SinglePart, header::ContentType},
-};
+use lettre::message::{Attachment, MessageBuilder, MultiPart, SinglePart, header::ContentType};
 
-use super::Context;
+use super::{BAD_SETTING, Context};
 use crate::failure::Failure;
 
 /// For all of a message's attachments together, which are held in memory.
@@ -34,19 +29,18 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<(), F
     } else {
         headers.multipart(attached.into_iter().fold(MultiPart::mixed().singlepart(text), MultiPart::singlepart))
     };
-    smtp::send(context.site, message.map_err(unbuildable)?).await
+    let server = Server::of(context.site).map_err(|bad| Failure::error(BAD_SETTING, bad.0))?;
+    server.send(message.map_err(unbuildable)?).await.map_err(unsent)
 }
 
 fn headers(context: &Context<'_>, action: &Element) -> Result<MessageBuilder, Failure> {
     if action.child_text("to").unwrap_or_default().trim_end_matches(',').is_empty() {
         return Err(Failure::new(Ending::Error, "EM001", "No recipients were specified in the to-address field."));
     }
-    let from = addresses::parse(context.site.get("oozie.email.from.address").unwrap_or("oozie@localhost"));
-    let from = from.map_err(|cause| {
+    let headers = howdah_mail::headers(context.site, &action.child_text("subject").unwrap_or_default());
+    let mut headers = headers.map_err(|cause| {
         Failure::error("EM002", "Bad from address specified in ${oozie.email.from.address}.").with_detail(cause)
     })?;
-    let subject = one_line(&action.child_text("subject").unwrap_or_default());
-    let mut headers = Message::builder().from(from).subject(subject).message_id(None);
     type Add = fn(MessageBuilder, lettre::message::Mailbox) -> MessageBuilder;
     for (field, add) in [("to", MessageBuilder::to as Add), ("cc", MessageBuilder::cc), ("bcc", MessageBuilder::bcc)] {
         let Some(list) = action.child_text(field) else { continue };
@@ -57,11 +51,6 @@ fn headers(context: &Context<'_>, action: &Element) -> Result<MessageBuilder, Fa
         headers = mailboxes.into_iter().fold(headers, add);
     }
     Ok(headers)
-}
-
-/// A line break in a header would start another header.
-fn one_line(text: &str) -> String {
-    text.split(char::is_control).filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// The body is always sent in UTF-8, so a charset that the action names is replaced.
@@ -77,7 +66,7 @@ async fn attachments(context: &Context<'_>, paths: &[&str]) -> Result<Vec<Single
     let (mut parts, mut room_bytes) = (Vec::new(), MAX_ATTACHED_BYTES);
     for path in paths {
         let uri = context.in_application(path).map_err(unusable)?;
-        let content = context.files(&uri).map_err(unusable)?.read(&uri, room_bytes).await.map_err(smtp::unsent)?;
+        let content = context.files(&uri).map_err(unusable)?.read(&uri, room_bytes).await.map_err(unsent)?;
         room_bytes -= content.len() as u64;
         let kind = ContentType::parse("application/octet-stream").map_err(unbuildable)?;
         parts.push(Attachment::new(one_line(uri.name())).body(base64_body(content.into())?, kind));
@@ -94,4 +83,8 @@ fn base64_body(content: Vec<u8>) -> Result<lettre::message::Body, Failure> {
 
 fn unbuildable(cause: impl std::fmt::Display) -> Failure {
     Failure::error("EM005", "An error occurred while adding recipients.").with_detail(cause)
+}
+
+fn unsent(cause: impl std::fmt::Display) -> Failure {
+    Failure::error("EM007", "Encountered an error while sending the email message over SMTP.").with_detail(cause)
 }
