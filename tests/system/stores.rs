@@ -87,8 +87,17 @@ fn a_folder_of_cluster_version_2_opens_whole_and_its_jobs_go_on() {
 }
 
 #[test]
-fn a_backup_of_cluster_version_2_is_restored_whole() {
-    let (scratch, api) = (unpack("version-2"), Api::new(&free_address()));
+fn a_folder_of_cluster_version_3_opens_whole_and_its_jobs_go_on() {
+    check_folder("version-3");
+}
+
+#[test]
+fn backups_of_cluster_versions_2_and_3_are_restored_whole() {
+    ["version-2", "version-3"].into_iter().for_each(check_backup);
+}
+
+fn check_backup(name: &str) {
+    let (scratch, api) = (unpack(name), Api::new(&free_address()));
     let place = format!("--id 1 --data restored --peers 1={}", api.address);
     Operator(&scratch, &api).does(&format!("restore backup {place}"));
     let _server = serve(&scratch, &api, &["master"].into_iter().chain(place.split(' ')).collect::<Vec<_>>());
