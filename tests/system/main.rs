@@ -24,6 +24,7 @@ mod harness;
 mod import;
 mod lab;
 mod logs;
+mod manual;
 mod membership;
 mod rest;
 mod restart;
