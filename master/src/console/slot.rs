@@ -77,7 +77,7 @@ pub async fn page(visit: &Visit, id: &str) -> Shown {
         @if run.is_none() {
             (job::reason(status, &marks::sentence(&slot.reason), clock))
             (job::reason(status, &marks::sentence(fault.trim()), clock))
-            @if !slot.workflow_id.is_empty() { p.empty { "Its workflow, " (slot.workflow_id) ", has been purged." } }
+            @if !slot.workflow_id.is_empty() { p.empty { "Its workflow, " (slot.workflow_id) ", has been purged, or ran in Oozie." } }
         }
         @if lacks_input { (missing(visit, &coordinator.id, slot).await?) }
         (shown_run)
