@@ -88,7 +88,11 @@ const OF_WORKERS: &[Row] = &[
 ];
 
 const OF_NODES: &[Row] = &[
-    ("howdah.file.roots", "Any folder", "The folders that `file://` may reach, with commas between them"),
+    (
+        "howdah.file.roots",
+        "None if secured beyond loopback, else any",
+        "The folders that `file://` may reach, with commas between them",
+    ),
     ("howdah.kerberos.keytab", "None", "The keytab with which the node logs in to Hadoop"),
     ("howdah.kerberos.principal", "None", "Its principal"),
     ("howdah.tls.ca", "None", "The cluster's authority. With it, the node speaks TLS"),

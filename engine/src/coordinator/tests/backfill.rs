@@ -60,7 +60,17 @@ fn what_is_downstream_waits_until_all_upstream_has_succeeded() {
     rig.play(&format!("rise; coordinator; ok a; ok a; ok a; {touches}; {READER}; ok a; ok a"));
     let script = "backfill from=2023-12-31T21:00Z to=2023-12-31T21:00Z downstream; error a 1; explain C10;
         again C8 1; touch /made/20231231-21; ok a; slots C10; ok a; slots C10";
-    expect![[""]].assert_eq(&rig.ask(script));
+    expect![[r#"
+        00:00 plan C1: 1 from 2023-12-31T21:00Z to 2023-12-31T21:00Z, deleting /made/20231231-21
+        00:00 plan C5: 1 from 2023-12-31T22:00Z to 2023-12-31T22:00Z, deleting /sums/20231231-22
+        00:00 The coordinator reader (backfill) (C10) is PREP: waits for every slot of the backfill C8 to succeed or be ignored
+        00:00   The coordinator test (backfill) (C8) is KILLED: its slots are 1 KILLED
+        00:00     The slot 2023-12-31T21:00Z of test (backfill) (C8@1) is KILLED
+        00:00       The workflow test (W9) is KILLED: it failed at the node a: 1
+        00:00 $ howdah job -rerun C8 -action 1
+        00:00 RUNNING: RUNNING
+        00:00 SUCCEEDED: SUCCEEDED
+    "#]].assert_eq(&rig.ask(script));
     assert_eq!(passed(&rig)[5..], ["2023-12-31T21:00Z", "2023-12-31T21:00Z", "sum 2023-12-31T22:00Z"]);
 }
 

@@ -270,22 +270,25 @@ fn the_chain_leads_from_a_missing_path_to_the_node_that_should_have_written_it()
         "coordinator; {READER}; error a 1; explain C3@1; ok a; explain C3@2; suspend C1; explain C3@2; resume C1; ok a; explain C3@2"
     );
     expect![[r#"
-        00:00 The slot 2023-12-31T22:00Z of reader (C3@1) is WAITING: it waits for /made/31-22 (and 1 more), until 2024-01-01T02:01Z
-        00:00   The slot 2023-12-31T22:00Z of test (C1@2), which writes /made/31-22, is RUNNING
+        00:00 The slot 2023-12-31T22:00Z of reader (C3@1) is WAITING: it waits for /made/20231231-22 (and 1 more), until 2024-01-01T02:01Z
+        00:00   The slot 2023-12-31T22:00Z of test (C1@2), which writes /made/20231231-22, is RUNNING
         00:00     The workflow test (W4) is RUNNING
         00:00       The node a runs on the worker edge
-        00:00   The slot 2023-12-31T21:00Z of test (C1@1), which writes /made/31-21, is KILLED
+        00:00   The slot 2023-12-31T21:00Z of test (C1@1), which writes /made/20231231-21, is KILLED
         00:00     The workflow test (W2) is KILLED: it failed at the node a: 1
         00:00 $ howdah job -rerun C1 -action 1
-        00:00 The slot 2023-12-31T23:00Z of reader (C3@2) is WAITING: it waits for /made/31-23 (and 1 more), until 2024-01-01T02:01Z
-        00:00   The slot 2023-12-31T23:00Z of test (C1@3), which writes /made/31-23, is RUNNING
+        00:00 The slot 2023-12-31T23:00Z of reader (C3@2) is WAITING: it waits for /made/20231231-23 (and 1 more), until 2024-01-01T02:01Z
+        00:00   The slot 2023-12-31T23:00Z of test (C1@3), which writes /made/20231231-23, is RUNNING
         00:00     The workflow test (W5) is RUNNING
         00:00       The node a runs on the worker edge
-        00:00 The slot 2023-12-31T23:00Z of reader (C3@2) is WAITING: it waits for /made/31-23 (and 1 more), until 2024-01-01T02:01Z
-        00:00   The slot 2023-12-31T23:00Z of test (C1@3), which writes /made/31-23, is SUSPENDED
+        00:00 The slot 2023-12-31T23:00Z of reader (C3@2) is WAITING: it waits for /made/20231231-23 (and 1 more), until 2024-01-01T02:01Z
+        00:00   The slot 2023-12-31T23:00Z of test (C1@3), which writes /made/20231231-23, is SUSPENDED
         00:00     The workflow test (W5) is SUSPENDED: its coordinator was suspended; waits to be resumed
         00:00       The node a runs on the worker edge
         00:00 $ howdah job -resume C1
+        00:00 The slot 2023-12-31T23:00Z of reader (C3@2) is WAITING: it waits for /made/20231231-23 (and 1 more), until 2024-01-01T02:01Z
+        00:00   The slot 2023-12-31T23:00Z of test (C1@3), which writes /made/20231231-23, is SUCCEEDED: it did not write that, or that has been deleted
+        00:00 $ howdah job -rerun C1 -action 3
     "#]].assert_eq(&with_reader(PAST).ask(&script));
 }
 
@@ -333,7 +336,7 @@ fn whatever_waits_for_a_file_system_to_answer() {
     let body = "<controls><kick-off-time>2024-01-01T00:01Z</kick-off-time></controls>\
                 <coordinator name='x'><app-path>/c</app-path></coordinator>";
     expect![[r#"
-        01:00 The bundle b (B1) is PREP: waits for its kick-off time, 2024-01-01T00:01Z
+        01:00 The bundle b (B1) is PREP: waits for its coordinators' files to be read
     "#]]
     .assert_eq(&with_bundle(body).ask("bundle word=w; stall; wait 60; explain"));
 }
