@@ -63,7 +63,7 @@ const OF_WORKERS: &[Row] = &[
         "A regular expression for jars of the sharelib that are shipped although a tool has them",
     ),
     ("howdah.ssh.hosts", "Any", "The hosts of `ssh` actions"),
-    ("howdah.tokens.linger.seconds", "60", "How long tokens outlive an action that started a YARN application"),
+    ("howdah.tokens.linger.seconds", "60", "How long tokens outlive an action that may have left a YARN application"),
     ("howdah.tool.NAME", "Found by itself", "The path of a tool, such as `spark-submit`"),
     ("howdah.worker.action.max.memory.mb", "None", "An attempt whose processes hold more is killed"),
     ("howdah.worker.action.max.seconds", "None", "An attempt that runs longer is killed"),

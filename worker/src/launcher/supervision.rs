@@ -21,7 +21,6 @@ use tokio::{
     io::{AsyncWriteExt, BufReader},
     net::UnixStream,
     process::{Child, Command},
-    sync::Notify,
 };
 
 use super::{
@@ -55,18 +54,21 @@ pub(super) async fn run(context: &Context<'_>, processes: &Processes) -> Result<
     let mut keeper = tokens::Keeper::start(context).await?;
     let started = start(context, account, keeper.is_some()).await;
     let (mut runner, socket) = started.map_err(|error| Failure::local("start a process for the job's user", &error))?;
-    let has_children = Notify::new();
+    let mut has_children = false;
     let attend = async {
         if let Some(keeper) = &mut keeper {
-            keeper.attend(context, &has_children).await;
+            keeper.attend(context).await;
         }
         pending::<Infallible>().await
     };
     let ending = tokio::select! {
         biased;
         never = attend => match never {},
-        ending = relay(context, socket, &has_children) => ending,
+        ending = relay(context, socket, &mut has_children) => ending,
     };
+    if let Some(keeper) = keeper.as_mut().filter(|_| !has_children && matches!(ending, Ok(Ok(_)))) {
+        keeper.linger(0).await;
+    }
     let ending = ending.unwrap_or_else(|_| {
         processes.kill();
         Err(Failure::lost("the process that ran it for its user has died"))
@@ -111,7 +113,7 @@ async fn start(context: &Context<'_>, account: Option<Account>, has_tokens: bool
 async fn relay(
     context: &Context<'_>,
     socket: UnixStream,
-    has_children: &Notify,
+    has_children: &mut bool,
 ) -> io::Result<Result<Success, Failure>> {
     let mut socket = BufReader::new(socket);
     loop {
@@ -122,9 +124,7 @@ async fn relay(
         }
         if has_new_children {
             context.output.announce_children();
-            has_children.notify_one();
-            // The keeper must hear of it even if the next message is the last.
-            tokio::task::yield_now().await;
+            *has_children = true;
         }
         if let Some(outcome) = outcome {
             return Ok(runner::ending_of(outcome, detail));

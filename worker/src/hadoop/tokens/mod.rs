@@ -12,7 +12,6 @@ use howdah_proto::worker::outcome::Ending;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
     process::{ChildStdin, ChildStdout},
-    sync::Notify,
 };
 
 use super::helper;
@@ -63,7 +62,12 @@ impl Keeper {
         let mut keeper = Self { orders, news: BufReader::new(news).lines() };
         let fetch = keeper.fetch(properties::write(&wishes, Timestamp::default()), context.output);
         let cause = match tokio::time::timeout(FETCH_LIMIT, fetch).await {
-            Ok(Ok(())) => return Ok(Some(keeper)),
+            Ok(Ok(())) => {
+                // From the start, since a kill may come between an application's submission and the news of it.
+                let seconds = number(context.site, LINGER_SETTING).ok().flatten().unwrap_or(DEFAULT_LINGER_SECONDS);
+                keeper.linger(seconds).await;
+                return Ok(Some(keeper));
+            }
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("no answer came in {} s", FETCH_LIMIT.as_secs()),
         };
@@ -83,22 +87,17 @@ impl Keeper {
         Err(io::Error::other("`hadoop` could not run the helper"))
     }
 
-    /// Passes on what it says while the action runs, such as that a renewal has failed. `has_children` tells of the
-    /// action's first Hadoop job.
-    pub async fn attend(&mut self, context: &Context<'_>, has_children: &Notify) {
-        let linger = async {
-            has_children.notified().await;
-            let seconds = number(context.site, LINGER_SETTING).ok().flatten().unwrap_or(DEFAULT_LINGER_SECONDS);
-            // If it has died, the tokens expire by themselves.
-            let _ = self.orders.write_all(&seconds.to_be_bytes()).await;
-        };
-        let report = async {
-            while let Ok(Some(line)) = self.news.next_line().await {
-                line.strip_prefix("note ").into_iter().for_each(|text| context.output.note(text));
-            }
-            context.output.note("the helper that renews this action's tokens has ended");
-        };
-        tokio::join!(linger, report);
+    /// How long the tokens outlive the keeper. If its process has died, they expire by themselves.
+    pub async fn linger(&mut self, seconds: u32) {
+        _ = self.orders.write_all(&seconds.to_be_bytes()).await;
+    }
+
+    /// Passes on what it says while the action runs, such as that a renewal has failed.
+    pub async fn attend(&mut self, context: &Context<'_>) {
+        while let Ok(Some(line)) = self.news.next_line().await {
+            line.strip_prefix("note ").into_iter().for_each(|text| context.output.note(text));
+        }
+        context.output.note("the helper that renews this action's tokens has ended");
     }
 }
 
