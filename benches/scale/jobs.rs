@@ -1,6 +1,7 @@
 //! Submits jobs in bulk, and checks that they all ran.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -127,7 +128,9 @@ pub async fn await_stamps(file: &Path, count: u64) -> Result<()> {
 pub fn disk_bytes(path: &Path) -> u64 {
     let inside = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| disk_bytes(&entry.path()));
     match fs::symlink_metadata(path) {
-        Ok(file) => std::os::unix::fs::MetadataExt::blocks(&file) * 512 + if file.is_dir() { inside.sum() } else { 0 },
+        Ok(folder) if folder.is_dir() => folder.blocks() * 512 + inside.sum::<u64>(),
+        // Small logs in the archive are links to one file.
+        Ok(file) => file.blocks() * 512 / file.nlink().max(1),
         Err(_) => 0,
     }
 }
