@@ -15,13 +15,20 @@ use crate::messages::{Request, SessionId, Ticket};
 use crate::watches::{Awaited, Watches};
 
 const MAX_INHERITED_AT_ONCE: usize = 32;
+/// When thousands fall due together, the first jobs then run while the last are still to be looked at. Taken all at
+/// once, every job would go through each stage before any reached a worker, and be stored again at each.
+const MAX_TIMERS_AT_ONCE: usize = 32;
 
 /// "Look at this, and move it on if it can move." A task reads all that it needs from the records, so running one
 /// early or twice is harmless.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Task {
-    /// Wakes whatever of the job was under way when this leader took office.
+    /// Wakes whatever of the job was under way when this leader took office, except for slots that lack an input.
     Recover {
+        job: String,
+    },
+    /// Wakes those slots.
+    RecoverWaiting {
         job: String,
     },
     Node {
@@ -108,6 +115,7 @@ pub(crate) struct Agenda {
     requests: usize,
     timers: BTreeSet<(Timestamp, Task)>,
     timer_of: HashMap<Task, Timestamp>,
+    has_overdue_timers: bool,
     parked: HashMap<u64, Parked>,
     asked: HashMap<AskId, Asker>,
     /// Until a question has left, others can share its answer without that being older than their own would be.
@@ -163,7 +171,7 @@ impl Agenda {
     }
 
     pub fn has_ready(&self) -> bool {
-        !self.ready.is_empty() || !self.inherited.is_empty()
+        !self.ready.is_empty() || !self.inherited.is_empty() || self.has_overdue_timers
     }
 
     /// How many requests have no reply yet.
@@ -199,12 +207,13 @@ impl Agenda {
     }
 
     pub fn fire_timers(&mut self, now: Timestamp) {
-        while self.timers.first().is_some_and(|(at, _)| *at <= now)
-            && let Some((_, task)) = self.timers.pop_first()
-        {
+        let is_any_due = |timers: &BTreeSet<(Timestamp, Task)>| timers.first().is_some_and(|(at, _)| *at <= now);
+        for _ in 0..MAX_TIMERS_AT_ONCE {
+            let Some((_, task)) = is_any_due(&self.timers).then(|| self.timers.pop_first()).flatten() else { break };
             self.timer_of.remove(&task);
             self.push(Work::Task(task));
         }
+        self.has_overdue_timers = is_any_due(&self.timers);
         while let Some(path) = self.watches.pop_due(now) {
             let id = AskId(self.next_id());
             self.unsent_probes.push(Ask { id, question: path.question().clone() });
@@ -279,5 +288,20 @@ mod tests {
             order.extend(agenda.pop().map(|(work, _)| matches!(work, Work::RaiseVersion(_))));
         }
         assert_eq!((order.len(), order.iter().position(|is_new| *is_new)), (1001, Some(MAX_INHERITED_AT_ONCE)));
+    }
+
+    #[test]
+    fn timers_that_fall_due_together_fire_a_few_at_a_time_and_in_order() {
+        let (mut agenda, now, mut rounds) = (Agenda::default(), Timestamp::from_millis(1000), Vec::new());
+        (0..100).for_each(|block| agenda.set_timer(now, Task::Digest { block }));
+        agenda.set_timer(now + Duration::from_millis(1), Task::ExpireReceipts);
+        while rounds.is_empty() || agenda.has_ready() {
+            agenda.fire_timers(now);
+            rounds.push(Vec::from_iter(std::iter::from_fn(|| match agenda.pop()?.0 {
+                Work::Task(Task::Digest { block }) => Some(block),
+                early => panic!("{early:?}"),
+            })));
+        }
+        assert_eq!((rounds[0].len(), rounds.concat()), (MAX_TIMERS_AT_ONCE, Vec::from_iter(0..100)));
     }
 }

@@ -33,6 +33,8 @@ pub(crate) use self::slot::deleted_by_rerun;
 use self::slots::Stage;
 pub(crate) use self::submission::{Prepared, create, prepare, submit};
 pub(crate) use self::trim::trim;
+use crate::agenda::Task;
+use crate::records::Order;
 use crate::turn::{Outcome, Turn};
 
 pub(crate) fn advance(turn: &mut Turn, job: &str) -> Outcome {
@@ -57,9 +59,15 @@ pub(crate) fn advance_slot(turn: &mut Turn, job: &str, number: u64) -> Outcome {
 pub(crate) fn recover(turn: &mut Turn, job: &str) -> Outcome {
     let wake = |roster: &mut Roster| {
         roster.wake_bundle();
-        roster.wake_all(&[Stage::Unchecked, Stage::Waiting, Stage::Active])
+        roster.wake_all(&[Stage::Unchecked, Stage::Active])
     };
     Roster::edit(turn, job, wake).map(drop)
+}
+
+pub(crate) fn recover_waiting(turn: &mut Turn, job: &str) -> Outcome {
+    let waiting: Vec<_> = Stage::Waiting.slots(turn.records, job, Order::Ascending)?.collect::<Result<_, _>>()?;
+    waiting.iter().for_each(|slot| turn.wake(Task::Slot { job: job.to_owned(), number: slot.number }));
+    Ok(())
 }
 
 /// No more slots are made. Those that exist go on.

@@ -123,6 +123,9 @@ impl Roster<'_, '_> {
     /// Wakes the job, and its slots at these stages.
     pub fn wake_all(&mut self, stages: &[Stage]) -> Outcome {
         for stage in stages {
+            if self.state.count(|status| stage.admits(status)) == 0 {
+                continue;
+            }
             for slot in self.at_stage(*stage, Order::Ascending, usize::MAX)? {
                 self.turn.wake(self.slot_task(slot.number));
             }

@@ -21,11 +21,16 @@ impl Stage {
     pub const ALL: [Self; 4] = [Self::Active, Self::Ready, Self::Waiting, Self::Unchecked];
 
     fn of(slot: &Slot) -> Option<Self> {
-        match slot.status() {
-            SlotStatus::Waiting if slot.is_checked => Some(Self::Waiting),
-            SlotStatus::Waiting => Some(Self::Unchecked),
-            SlotStatus::Ready => Some(Self::Ready),
-            status => (!status.has_ended()).then_some(Self::Active),
+        let is_possible = |stage: &Self| *stage != Self::Waiting || slot.is_checked;
+        Self::ALL.into_iter().filter(is_possible).find(|stage| stage.admits(slot.status()))
+    }
+
+    /// Whether a slot of this status can be at this stage.
+    pub fn admits(self, status: SlotStatus) -> bool {
+        match status {
+            SlotStatus::Waiting => matches!(self, Self::Unchecked | Self::Waiting),
+            SlotStatus::Ready => self == Self::Ready,
+            status => self == Self::Active && !status.has_ended(),
         }
     }
 
