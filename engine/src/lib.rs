@@ -41,5 +41,5 @@ pub use hold::restore;
 pub use jobs::stored_kind;
 pub use machine::Engine;
 pub use messages::{Decision, Effect, Input, Rejection, RejectionKind, Reply, Request, SessionId, Ticket};
-pub use records::{Entries, Order, Range, Snapshot, StorageFault};
+pub use records::{DIGEST_PREFIX, Entries, Order, Range, Snapshot, StorageFault};
 pub use version::{CLUSTER_VERSION, check_version, cluster_version};

@@ -2,6 +2,7 @@
 
 mod folder;
 mod reader;
+mod resident;
 mod scan;
 pub(crate) mod seal;
 #[cfg(test)]
@@ -18,6 +19,7 @@ use tokio::sync::watch;
 
 pub(crate) use folder::Folder;
 pub use reader::Reader;
+use resident::Resident;
 pub(crate) use writer::Writer;
 
 const CACHE_BYTES: usize = 64 << 20;
@@ -61,6 +63,7 @@ pub struct Store(Arc<Shared>);
 
 struct Shared {
     database: Database,
+    resident: Resident,
     applied: watch::Sender<u64>,
     fault: Fault,
     unsynced: AtomicBool,
@@ -75,8 +78,8 @@ impl Store {
             created.map_err(|error| folder.error(format!("its store does not open: {error}")))
         })?;
         let applied = watch::Sender::new(0);
-        let store =
-            Self(Arc::new(Shared { database, applied, fault: Fault::default(), unsynced: false.into(), folder }));
+        let (resident, fault, unsynced) = Default::default();
+        let store = Self(Arc::new(Shared { database, resident, applied, fault, unsynced, folder }));
         store.write(|_| Ok(()))?;
         Ok(store)
     }
@@ -98,7 +101,7 @@ impl Store {
 
     /// Makes all of `change` visible, or none of it. A crash can undo it until the next [`Self::sync`].
     pub(crate) fn write<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T, StoreError>) -> Result<T, StoreError> {
-        let (result, revision) = self.0.fault.note(writer::transact(&self.0.database, change))?;
+        let (result, revision) = self.0.fault.note(writer::transact(&self.0.database, &self.0.resident, change))?;
         self.0.unsynced.store(true, Ordering::SeqCst);
         self.0.applied.send_if_modified(|current| std::mem::replace(current, revision) != revision);
         Ok(result)

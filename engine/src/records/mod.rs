@@ -12,6 +12,7 @@ use prost::Message;
 
 pub(crate) use self::draft::Draft;
 pub(crate) use self::key::Key;
+pub use self::tables::DIGEST_PREFIX;
 pub(crate) use self::tables::*;
 
 /// The store could not be read, or holds something that no master wrote. The master must stop.

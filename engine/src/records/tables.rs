@@ -4,6 +4,9 @@ use howdah_proto::{access, model, record};
 
 use super::Table;
 
+/// Starts the keys of the records that a list reads by the thousand, and that a store does well to keep in memory.
+pub const DIGEST_PREFIX: u8 = b'G';
+
 /// No key.
 pub const CLUSTER: Table<record::Cluster> = Table::new(b'c');
 /// By job id.
@@ -65,6 +68,6 @@ pub const TOKENS: Table<record::Token> = Table::new(b'T');
 /// Version 2. By sequence number.
 pub const AUDIT: Table<access::AuditEntry> = Table::new(b'A');
 /// Version 3. By the number of the block.
-pub const DIGESTS: Table<record::Digest> = Table::new(b'G');
+pub const DIGESTS: Table<record::Digest> = Table::new(DIGEST_PREFIX);
 /// Version 3. By the alert's id, then the number of the copy.
 pub const ALERTS: Table<record::Alert> = Table::new(b'M');

@@ -108,12 +108,17 @@ impl Filter {
         self.text.as_deref()
     }
 
-    pub fn admits_name(&self, name: &[u8]) -> bool {
-        self.names.is_empty() || self.names.iter().any(|wanted| wanted.as_bytes() == name)
+    /// The only names that can match, if the filter gives some.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn admits_every_user(&self) -> bool {
+        self.users.is_empty()
     }
 
     pub fn admits_user(&self, user: &[u8]) -> bool {
-        self.users.is_empty() || self.users.iter().any(|wanted| wanted.as_bytes() == user)
+        self.admits_every_user() || self.users.iter().any(|wanted| wanted.as_bytes() == user)
     }
 
     pub fn created_times(&self) -> RangeInclusive<i64> {
@@ -126,7 +131,7 @@ impl Filter {
             |count: &i64| job.time_unit == unit && job.frequency == count.saturating_mul(factor).to_string();
         (self.ids.is_empty() || self.ids.contains(&job.id))
             && self.admits_user(job.user.as_bytes())
-            && self.admits_name(job.name.as_bytes())
+            && (self.names.is_empty() || self.names.contains(&job.name))
             && self.admits(job.status())
             && (self.frequencies.is_empty() || self.frequencies.iter().any(has_frequency))
             && self

@@ -19,6 +19,7 @@ mod placement;
 mod previews;
 mod reasons;
 mod runs;
+mod sieve;
 mod sla;
 mod slot_filter;
 #[cfg(test)]

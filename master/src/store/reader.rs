@@ -27,6 +27,10 @@ impl Reader {
     }
 
     pub fn get(&self, key: &[u8]) -> Result<Option<Bytes>, StoreError> {
+        self.store.0.resident.get(key, self.revision(), || self.get_stored(key))
+    }
+
+    fn get_stored(&self, key: &[u8]) -> Result<Option<Bytes>, StoreError> {
         let value = without_panic(|| match self.records.get(key).map_err(StoreError::database)? {
             Some(sealed) => unseal(key, sealed.value()).map(|value| Some(Bytes::copy_from_slice(value))),
             // Only a scan can tell a record that is absent from one whose key is damaged.

@@ -42,6 +42,35 @@ fn a_reader_keeps_its_view_and_scans_both_ways() {
 }
 
 #[test]
+fn a_record_that_is_kept_in_memory_reads_in_every_view_as_it_was_stored() {
+    let data = tempfile::tempdir().unwrap();
+    let (store, mut random) = (open(data.path(), 1).unwrap(), fastrand::Rng::with_seed(1));
+    let (mut stored, mut views) = ([None; 3], Vec::new());
+    let key = |number: usize| [howdah_engine::DIGEST_PREFIX, number as u8];
+    for round in 0..400_u32 {
+        let (number, value) = (random.usize(..3), (random.u8(..4) > 0).then(|| round.to_be_bytes()));
+        let change = |writer: &mut Writer| {
+            writer.progress.revision += 1;
+            match random.u8(..20) {
+                0 => writer.clear().map(|()| stored = [None; 3]),
+                1..10 => writer.set(&key(number), value.as_ref().map(|it| &it[..])).map(|()| stored[number] = value),
+                _ => Ok(()),
+            }
+        };
+        store.write(change).unwrap();
+        views.push((store.read().unwrap(), stored));
+        views.drain(..views.len().saturating_sub(4));
+        for _ in 0..4 {
+            let ((reader, wanted), number) = (&views[random.usize(..views.len())], random.usize(..3));
+            assert_eq!(reader.get(&key(number)).unwrap().as_deref(), wanted[number].as_ref().map(|it| &it[..]));
+        }
+    }
+    put_all(&store, &["G"]);
+    let [once, again] = [(); 2].map(|()| store.read().unwrap().get(b"G").unwrap().unwrap());
+    assert_eq!(once.as_ptr(), again.as_ptr());
+}
+
+#[test]
 fn a_bit_flipped_on_disk_is_an_error() {
     let data = tempfile::tempdir().unwrap();
     let store = open(data.path(), 1).unwrap();

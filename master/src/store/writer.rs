@@ -3,20 +3,24 @@
 use redb::{Database, Durability, Table};
 
 use super::reader::Progress;
+use super::resident::{Changes, Resident};
 use super::seal::seal;
 use super::{PROGRESS, PROGRESS_KEY, RECORDS, StoreError};
 
 pub(crate) struct Writer<'a> {
     records: Table<'a, &'static [u8], &'static [u8]>,
     pub progress: Progress,
+    changes: Changes,
 }
 
 impl Writer<'_> {
     pub fn put(&mut self, key: &[u8], value: &[u8]) -> Result<(), StoreError> {
+        self.changes.note(key);
         self.records.insert(key, seal(key, value).as_slice()).map(drop).map_err(StoreError::database)
     }
 
     pub fn delete(&mut self, key: &[u8]) -> Result<(), StoreError> {
+        self.changes.note(key);
         self.records.remove(key).map(drop).map_err(StoreError::database)
     }
 
@@ -29,6 +33,7 @@ impl Writer<'_> {
     }
 
     pub fn clear(&mut self) -> Result<(), StoreError> {
+        self.changes.are_all_gone = true;
         self.records.retain(|_, _| false).map_err(StoreError::database)
     }
 
@@ -42,6 +47,7 @@ impl Writer<'_> {
 /// Runs `change` in one transaction that is not synced. Returns its result and the new revision.
 pub(super) fn transact<T>(
     database: &Database,
+    resident: &Resident,
     change: impl FnOnce(&mut Writer) -> Result<T, StoreError>,
 ) -> Result<(T, u64), StoreError> {
     let mut transaction = database.begin_write().map_err(StoreError::database)?;
@@ -49,10 +55,11 @@ pub(super) fn transact<T>(
     let outcome = {
         let mut progress = transaction.open_table(PROGRESS).map_err(StoreError::database)?;
         let records = transaction.open_table(RECORDS).map_err(StoreError::database)?;
-        let mut writer = Writer { records, progress: Progress::load(&progress)? };
+        let mut writer = Writer { records, progress: Progress::load(&progress)?, changes: Changes::default() };
         let result = change(&mut writer)?;
         let sealed = seal(PROGRESS_KEY, &writer.progress.to_bytes());
         progress.insert(PROGRESS_KEY, sealed.as_slice()).map_err(StoreError::database)?;
+        resident.forget(writer.changes, writer.progress.revision);
         (result, writer.progress.revision)
     };
     transaction.commit().map_err(StoreError::database)?;

@@ -13,14 +13,18 @@ use crate::testing::Rig;
 use crate::views::Viewer;
 use crate::workflow::tests::definition;
 
-const FILTERS: [&str; 14] = [
+const FILTERS: [&str; 18] = [
     "",
     "status=PREP",
     "status=KILLED;status=SUCCEEDED",
     "user=bob",
     "user=bob;user=carol;name=größe-1",
     "name=größe-",
+    "name=öße-1",
+    "name=größe-2;name=größe-21;name=größe-2;text=1",
     "name=renamed",
+    "text=ö",
+    "text=1g",
     "text=ße-2",
     "text=aro;status=SUCCEEDED",
     "text=nowhere",
