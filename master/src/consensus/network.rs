@@ -1,6 +1,7 @@
 //! The calls that this master makes on the others.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
@@ -25,6 +26,8 @@ use super::snapshot::{Records, Snapshot};
 use super::wire::{self, Vote};
 
 const SNAPSHOT_QUEUE_CHUNKS: usize = 2;
+/// A read on a follower can take this much longer just after a change.
+const COMMIT_NEWS_DELAY: Duration = Duration::from_millis(10);
 
 pub(super) struct Network(pub Arc<Peers>);
 
@@ -100,7 +103,7 @@ impl NetStreamAppend<Types> for Link {
             // The connection's task owns the requests. Left to itself, it would go on taking entries that belong
             // to the next stream after Raft has dropped this one.
             let (in_use, dropped) = oneshot::channel::<()>();
-            let requests = requests.take_until(dropped).map(wire::encode_append);
+            let requests = without_hurried_commits(requests.take_until(dropped)).map(wire::encode_append);
             let (mut client, request) = self.prepare(requests)?;
             let replies = client.append(request).await.map_err(|status| self.unreachable(status))?.into_inner();
             let replies = replies.map(move |reply| {
@@ -110,6 +113,22 @@ impl NetStreamAppend<Types> for Link {
             Ok(replies.boxed())
         })
     }
+}
+
+/// Raft tells of each commit in a request of its own, which halves what a busy follower gets done. The next request says
+/// the same, and its answer counts for both, so one without entries only goes if no other comes soon.
+fn without_hurried_commits(
+    requests: impl Stream<Item = AppendEntriesRequest<Types>> + Send + 'static,
+) -> impl Stream<Item = AppendEntriesRequest<Types>> + Send {
+    futures::stream::unfold(requests.fuse().boxed(), |mut requests| async move {
+        let (mut request, deadline) = (requests.next().await?, tokio::time::Instant::now() + COMMIT_NEWS_DELAY);
+        while request.entries.is_empty()
+            && let Ok(Some(next)) = tokio::time::timeout_at(deadline, requests.next()).await
+        {
+            request = next;
+        }
+        Some((request, requests))
+    })
 }
 
 impl NetVote<Types> for Link {
@@ -178,4 +197,29 @@ fn send_parts(vote: Vote, snapshot: Snapshot, parts: &mpsc::Sender<pb::SnapshotP
         send(Part::Chunk(chunk.ok()?))?;
     }
     send(Part::Trailer(Trailer {}))
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::stream;
+    use openraft::EntryPayload;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_commit_is_told_with_the_next_entry_or_else_by_itself_and_no_entry_is_dropped() {
+        let request = |(committed, has_entry): (u64, bool)| AppendEntriesRequest {
+            vote: Vote::new(1, 1),
+            prev_log_id: None,
+            entries: Vec::from_iter(
+                has_entry.then(|| wire::Entry { log_id: wire::log_id(1, 9), payload: EntryPayload::Blank }),
+            ),
+            leader_commit: Some(wire::log_id(1, committed)),
+        };
+        let made = || [(1, true), (2, false), (3, false), (4, true), (5, true), (6, false)].map(request);
+        let told = |it: AppendEntriesRequest<Types>| it.leader_commit.unwrap().index;
+        let idle = without_hurried_commits(stream::iter(made()).chain(stream::pending())).take(4);
+        assert_eq!(idle.map(told).collect::<Vec<_>>().await, [1, 4, 5, 6]);
+        assert_eq!(without_hurried_commits(stream::iter(made())).map(told).collect::<Vec<_>>().await, [1, 4, 5, 6]);
+    }
 }

@@ -13,7 +13,7 @@ use tonic::metadata::MetadataValue;
 
 use super::{refused, unavailable};
 use crate::consensus::{Consensus, Leadership, Unavailable};
-use crate::leader::{Inbox, Leader, Mail};
+use crate::leader::{Inbox, Leader, Mail, now};
 
 /// Marks a call from another master. It is never passed on again, or two masters could bounce it between them.
 const FORWARDED: &str = "howdah-forwarded";
@@ -36,7 +36,8 @@ impl Router {
         let mut request = request.into_inner();
         // Oozie's clients send no id. With one, this master can repeat the request for them after a failover.
         if request.id_mut().is_empty() && !self.consensus.is_alone() {
-            *request.id_mut() = uuid::Uuid::new_v4().to_string();
+            // The time first, so that the receipts of one commit share a page of the store.
+            *request.id_mut() = format!("{:x}-{}", now().millis(), uuid::Uuid::new_v4().simple());
         }
         let (mut leadership, mut inbox) = (self.consensus.leadership(), self.inbox.clone());
         let (mut deadline, mut sent) = (None, false);
