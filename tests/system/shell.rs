@@ -174,6 +174,29 @@ fn actions_wait_for_a_slot_but_fs_does_not_and_work_folders_are_removed() {
 }
 
 #[test]
+fn an_action_finds_nothing_of_the_one_before_it_in_its_work_folder() {
+    let scratch = Scratch::new();
+    let look = r#"echo $(ls -A | grep -v '^.howdah$') $(stat -c %a . action.xml) $(grep -c '</configuration>' action.xml) \
+        $(grep -c large action.xml) >>"$T/seen""#;
+    scratch.script("app/look.sh", look);
+    scratch.script("app/litter.sh", "mkdir -p d/e; touch d/e/f .g; yes large | head -9999 >>action.xml");
+    scratch.script("app/open.sh", "chmod 1777 .; chmod 666 action.xml");
+    scratch.script("app/stray.sh", r#"setsid sh "$T/late.sh" >/dev/null 2>&1 & await detached"#);
+    scratch.script("late.sh", r#"touch "$T/detached"; await next; touch late; touch "$T/written""#);
+    scratch.script("app/next.sh", &format!("touch \"$T/next\"; await written; rm next.sh; touch look.sh; {look}"));
+    scratch.write("app/own.xml", "the application's");
+    scratch.script("app/own.sh", r#"cp action.xml "$T/own""#);
+    let own = shell("<exec>own.sh</exec><file>own.sh</file><file>own.xml#action.xml</file>");
+    let [look, litter, open, stray, next] = ["look.sh", "litter.sh", "open.sh", "stray.sh", "next.sh"].map(script);
+    scratch.workflow(&[&look, &litter, &look, &own, &look, &open, &look, &stray, &next]);
+    scratch.run().assert_succeeded();
+    let seen = scratch.read("seen");
+    let first = seen.lines().next().unwrap();
+    assert!(first.starts_with("action.xml look.sh ") && first.ends_with(" 600 1 0"), "{seen}");
+    assert_eq!((seen.lines().collect::<Vec<_>>(), &*scratch.read("own")), (vec![first; 5], "the application's"));
+}
+
+#[test]
 fn an_action_may_use_huge_pages_although_howdah_itself_does_not() {
     let scratch = Scratch::with_script("grep THP_enabled /proc/self/status >$T/seen");
     scratch.run().assert_succeeded();

@@ -93,6 +93,11 @@ impl Layout {
         self.launchers().join(name)
     }
 
+    /// Where the launcher with this file keeps a work folder between attempts.
+    pub fn spare_folder(launcher: &Path) -> PathBuf {
+        launcher.with_extension("spare")
+    }
+
     pub fn work_folders(&self) -> PathBuf {
         self.0.join("work")
     }

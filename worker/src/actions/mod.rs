@@ -27,7 +27,11 @@ use howdah_proto::{
     worker::{Assignment, Outcome, outcome::Ending},
 };
 
-use crate::{failure::Failure, launcher::output::Output, layout::Layout};
+use crate::{
+    failure::Failure,
+    launcher::{output::Output, spare::Spare},
+    layout::Layout,
+};
 
 const BAD_SETTING: &str = "HW003";
 const DEFAULT_MAX_GLOB_MATCHES: usize = 50_000;
@@ -40,6 +44,8 @@ pub(crate) struct Context<'a> {
     pub layout: &'a Layout,
     /// May not exist until an action that needs it makes it.
     pub work_folder: &'a Path,
+    /// Can make it at less cost.
+    pub spare: Option<&'a Spare>,
     pub output: &'a Output<'a>,
     /// Set if this process runs under the account of the job's user.
     pub own_uid: Option<u32>,

@@ -14,7 +14,7 @@ use howdah_filesystems::disk;
 use tokio::time::sleep;
 
 use super::{Agent, journal::State};
-use crate::program::cache;
+use crate::{layout::Layout, program::cache};
 
 const LAUNCHER_IDLE_LIMIT: Duration = Duration::from_secs(5);
 
@@ -70,8 +70,11 @@ pub(super) fn remove_leftovers(agent: &Agent, attempts: &BTreeMap<String, State>
         State::Intended(intent) => Some(agent.layout.launcher(&intent.launcher)),
         State::Ended(_) => None,
     };
-    let needed: HashSet<_> = attempts.values().filter_map(launcher).collect();
-    entries(&agent.layout.launchers()).filter(|file| !needed.contains(file)).for_each(|file| remove_file(&file));
+    let needed: HashSet<_> =
+        attempts.values().filter_map(launcher).flat_map(|file| [Layout::spare_folder(&file), file]).collect();
+    for leftover in entries(&agent.layout.launchers()).filter(|path| !needed.contains(path)) {
+        if leftover.is_dir() { remove_folder(&leftover) } else { remove_file(&leftover) }
+    }
 }
 
 /// Such a file may hold the only durable copy of an outcome until the journal is synced.

@@ -118,6 +118,8 @@ impl Launcher {
     pub async fn end(mut self) -> PathBuf {
         // It may have died already.
         let _ = self.process.kill().await;
+        // It holds next to nothing, and the next agent removes what stays.
+        let _ = std::fs::remove_dir_all(Layout::spare_folder(&self.file));
         self.file
     }
 }

@@ -8,13 +8,13 @@ pub(crate) mod account;
 pub(crate) mod limits;
 pub(crate) mod output;
 mod runner;
+pub(crate) mod spare;
 pub(crate) mod supervision;
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io,
     os::{fd::AsFd, unix::fs::FileExt},
-    path::Path,
     pin::pin,
     process::ExitCode,
     sync::Arc,
@@ -37,7 +37,7 @@ use tokio::{
     signal::unix::{Signal, SignalKind, signal},
 };
 
-use self::{limits::Limits, output::Output};
+use self::{limits::Limits, output::Output, spare::Spare};
 use crate::{
     actions::{self, Context},
     details,
@@ -46,7 +46,7 @@ use crate::{
     hadoop::files::JavaFiles,
     layout::{Key, Layout},
     processes::Processes,
-    program::{CONFIGURATION_NAME, children},
+    program::children,
     protocol::{Answer, KILL_ATTEMPT, RECORD_VERSION, Ready, Record, Setup, VERSION},
 };
 
@@ -102,18 +102,20 @@ async fn serve() -> io::Result<()> {
     let mut record = Record { version: RECORD_VERSION, ..Record::default() };
     while let Ok(assignment) = frame::read::<Assignment>(&mut agent).await {
         let answer = launcher.run(&assignment).await;
-        let (frame, has_succeeded) = (frame::encode(&answer), answer.outcome.ending() == Ending::Succeeded);
+        let (frame, key) = (frame::encode(&answer), Key::of(&assignment.attempt_id));
+        // After any other outcome the agent reads in the folder what it has to kill, or to report.
+        let is_done_with = answer.outcome.ending() == Ending::Succeeded && answer.outcome.child_ids.is_empty();
+        let litter = is_done_with.then(|| launcher.spare.take_back(&launcher.layout.work_folder(&key))).flatten();
         (record.attempt_id, record.outcome) = (assignment.attempt_id, Some(answer.outcome));
         // A full disk must not keep the outcome from an agent that is listening.
         let _ = launcher.file.write_all_at(&frame::encode(&record), 0);
         if agent.write_all(&frame).await.is_err() {
-            details::add(&launcher.layout, &Key::of(&record.attempt_id), &answer.details);
+            details::add(&launcher.layout, &key, &answer.details);
             break;
         }
-        if has_succeeded {
-            remove_if_bare(&launcher.layout.work_folder(&Key::of(&record.attempt_id)));
-        }
+        litter.into_iter().for_each(|litter| launcher.spare.clear(litter));
     }
+    launcher.spare.discard();
     record.retired = true;
     loop {
         match launcher.leave(&record) {
@@ -124,17 +126,13 @@ async fn serve() -> io::Result<()> {
     }
 }
 
-/// It takes two calls while the launcher is idle. A folder with more in it is left to the agent, as that can take long.
-fn remove_if_bare(work_folder: &Path) {
-    let _ = fs::remove_file(work_folder.join(CONFIGURATION_NAME)).and_then(|()| fs::remove_dir(work_folder));
-}
-
 struct Launcher {
     layout: Layout,
     file: File,
     site: Configuration,
     file_systems: FileSystems,
     limits: Limits,
+    spare: Spare,
     kill: Signal,
 }
 
@@ -157,7 +155,8 @@ impl Launcher {
         let java = JavaFiles::new(layout.clone(), &site).map_err(io::Error::other)?;
         let file_systems = FileSystems::load(&site, Arc::new(java)).map_err(io::Error::other)?;
         let limits = Limits::read(&site).map_err(|failure| io::Error::other(failure.message))?;
-        Ok(Self { layout, file, site, file_systems, limits, kill })
+        let spare = Spare::new(Layout::spare_folder(&layout.launcher(&setup.name)));
+        Ok(Self { layout, file, site, file_systems, limits, spare, kill })
     }
 
     fn leave(&self, record: &Record) -> io::Result<()> {
@@ -180,6 +179,7 @@ impl Launcher {
             file_systems: &self.file_systems,
             layout: &self.layout,
             work_folder: &work_folder,
+            spare: Some(&self.spare),
             output: &output,
             own_uid: None,
             has_tokens: false,

@@ -110,8 +110,19 @@ pub(super) async fn serve(layout: Layout) -> io::Result<()> {
         let file_systems = &FileSystems::load(&site, Arc::new(java)).map_err(Failure::fetching)?;
         let (assignment, site, layout, work_folder, output) = (&assignment, &site, &layout, &work_folder, &output);
         let own_uid = account.as_ref().map(|account| account.uid);
-        actions::run(&Context { assignment, site, file_systems, layout, work_folder, output, own_uid, has_tokens })
-            .await
+        let spare = None;
+        actions::run(&Context {
+            assignment,
+            site,
+            file_systems,
+            layout,
+            work_folder,
+            spare,
+            output,
+            own_uid,
+            has_tokens,
+        })
+        .await
     };
     let mut action = pin!(action);
     let ending = tokio::select! {

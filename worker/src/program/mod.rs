@@ -85,8 +85,8 @@ impl<'a> Job<'a> {
         let configuration = configuration::complete(context, action)?;
         let mut variables = configuration::launcher_variables(&configuration, action, context.work_folder)?;
         variables.extend(["USER", "LOGNAME"].map(|name| (name.to_owned(), context.assignment.user.clone().into())));
-        let tree =
-            Tree::of_attempt(context.work_folder).map_err(|error| Failure::local("make a work folder", &error))?;
+        let tree = Tree::of_attempt(context.work_folder, context.spare)
+            .map_err(|error| Failure::local("make a work folder", &error))?;
         let shipped = shipping::ship(context, action, &configuration, &tree).await?;
         let mut job = Self { context, action, configuration, shipped, secrets: Secrets::default(), variables, tree };
         job.variables.push((CONFIGURATION_VARIABLE.to_owned(), job.folder().join(job.configuration_name()).into()));

@@ -1,38 +1,52 @@
 //! A new folder that is filled under names which users chose, and that no such name can lead out of.
 
 use std::{
+    cell::Cell,
     fs::{self, File},
     io,
     os::unix::fs::OpenOptionsExt,
     path::{Component, Path, PathBuf},
 };
 
-#[derive(Clone)]
-pub(super) struct Tree(PathBuf);
+use super::CONFIGURATION_NAME;
+use crate::launcher::spare::Spare;
+
+pub(super) struct Tree {
+    root: PathBuf,
+    /// It came with a configuration file, which counts as absent.
+    has_blank: Cell<bool>,
+}
 
 impl Tree {
     pub fn create(root: &Path) -> io::Result<Self> {
-        fs::create_dir(root).map(|()| Self(root.to_owned()))
+        fs::create_dir(root).map(|()| Self { root: root.to_owned(), has_blank: Cell::new(false) })
     }
 
     /// A launcher may have made it, to give it to the job's user.
-    pub fn of_attempt(work_folder: &Path) -> io::Result<Self> {
-        fs::create_dir_all(work_folder).map(|()| Self(work_folder.to_owned()))
+    pub fn of_attempt(work_folder: &Path, spare: Option<&Spare>) -> io::Result<Self> {
+        let is_lent = spare.is_some_and(|spare| spare.lend(work_folder));
+        if !is_lent {
+            fs::create_dir_all(work_folder)?;
+        }
+        Ok(Self { root: work_folder.to_owned(), has_blank: Cell::new(is_lent) })
     }
 
     pub fn holds(&self, name: &str) -> bool {
-        fs::symlink_metadata(self.0.join(name)).is_ok()
+        fs::symlink_metadata(self.root.join(name)).is_ok()
     }
 
     /// Where `name` lies, after making its parents. None of them is a link, which could point anywhere.
     pub fn place(&self, name: &Path) -> io::Result<PathBuf> {
-        let mut path = self.0.clone();
+        let mut path = self.root.clone();
         for component in name.components() {
             match component {
                 Component::CurDir => {}
                 Component::Normal(next) => {
-                    if path != self.0 {
+                    if path != self.root {
                         ensure_folder(&path, name)?;
+                    }
+                    if path == self.root && next == CONFIGURATION_NAME && self.has_blank.take() {
+                        fs::remove_file(path.join(next))?;
                     }
                     path.push(next);
                 }
@@ -56,6 +70,9 @@ impl Tree {
     }
 
     pub fn file(&self, name: &Path, mode: u32) -> io::Result<File> {
+        if name == Path::new(CONFIGURATION_NAME) && self.has_blank.take() {
+            return File::options().write(true).open(self.root.join(name));
+        }
         File::options().write(true).create_new(true).mode(mode).open(self.vacate(name)?)
     }
 }
