@@ -17,6 +17,8 @@ use crate::workload::{clock, eventually, stamp, workflow};
 const MEGABYTES: u64 = 5000;
 const LINE: &str = "2024-01-01 00:00:00,000 INFO [main] loader.Batch: wrote 4096 rows to partition day=2024-01-01";
 const QUIET_TIME: Duration = Duration::from_secs(5);
+/// Without it, the master would grow more by storing these steps than by the output.
+const CHAIN_PAUSE: Duration = Duration::from_millis(500);
 /// The archive takes no log of over a quarter of its size.
 const ARCHIVE_SIZE_IN_LOGS: u64 = 8;
 
@@ -31,6 +33,7 @@ pub async fn run(scale: Scale) -> Result<Run> {
     let others = async {
         while !is_over.get() {
             gaps.extend(chain::run(&server).await?);
+            tokio::time::sleep(CHAIN_PAUSE).await;
         }
         Ok(())
     };

@@ -1,7 +1,7 @@
 //! `waiting`: what live coordinators that wait for data cost a leader, and how soon a new leader schedules them.
 
 use std::fs;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
 use howdah_client::Property;
@@ -17,17 +17,20 @@ use crate::workload::{clock, coordinator, eventually, spelled, stamp, workflow};
 const COORDINATORS: u64 = 100_000;
 /// By then the pauses between the probes of a path have grown to their longest.
 const SETTLING_SECONDS: u64 = 70;
-/// Two rounds of probes.
-const IDLE_SECONDS: u64 = 120;
+/// A round of probes. It goes on to the next whole minute, so that a coordinator can be due at the leader's death.
+const IDLE_SECONDS: u64 = 60;
 /// Twice the longest pause between the probes of a path.
 const MAX_PROBE_AGE_SECONDS: f64 = 120.0;
 /// So many coordinators, from the first to the last, are checked and then get their data.
 const SAMPLES: u64 = 5;
+/// How long before that minute the idle leader is last looked at, and killed.
+const LAST_LOOK_SECONDS: f64 = 2.0;
+const KILL_LEAD_SECONDS: f64 = 0.05;
 
 pub async fn run(scale: Scale) -> Result<Run> {
     let (count, idle_time) = (scale.count(COORDINATORS, SAMPLES), scale.seconds(IDLE_SECONDS, 5));
     let mut run = Run::new(format!(
-        "{count} coordinators on three masters, each waiting for a path of its own, and idle for {} s.",
+        "{count} coordinators on three masters, each waiting for a path of its own, and idle for at least {} s.",
         idle_time.as_secs()
     ));
     let mut server = Server::fresh(Layout::Masters(3), SLOTS, &[]).await?;
@@ -45,10 +48,11 @@ pub async fn run(scale: Scale) -> Result<Run> {
     await_probes(&server, count, &slots).await?;
     tokio::time::sleep(scale.seconds(SETTLING_SECONDS, 2)).await;
 
+    let due = submit_due(&server, idle_time).await?;
     let (leader, term) = (server.leader().await?, server.client.describe().await?.term);
     let (process, began) = (&server.masters[leader], Instant::now());
     let used = process.core_seconds()?;
-    tokio::time::sleep(idle_time).await;
+    sleep_until(due - LAST_LOOK_SECONDS).await?;
     run.figure(
         "The idle leader, % of a core",
         (process.core_seconds()? - used) * 100.0 / began.elapsed().as_secs_f64(),
@@ -58,6 +62,7 @@ pub async fn run(scale: Scale) -> Result<Run> {
     ensure!(server.client.describe().await?.term == term, "there was an election while the cluster was idle");
     await_probes(&server, count, &slots).await?;
 
+    sleep_until(due - KILL_LEAD_SECONDS).await?;
     let killed = clock()?;
     server.masters[leader].kill()?;
     for number in samples {
@@ -68,13 +73,31 @@ pub async fn run(scale: Scale) -> Result<Run> {
     server.submit("wf", "new", &workflow(&[&stamp("${folder}/new")])).await?;
     let (new, fed) = (server.folder.join("new"), server.folder.join("fed"));
     await_stamps(&fed, SAMPLES).await?;
-    all_succeed(&server, SAMPLES + 1).await?;
+    await_stamps(&server.folder.join("due"), 1).await?;
+    all_succeed(&server, SAMPLES + 2).await?;
     run.figure("From the leader's death to a new workflow's step, s", most(launches(&new, 1)?)? - killed);
+    let late = most(launches(&server.folder.join("due"), 1)?)? - killed;
+    run.figure("To that of the newest coordinator, which fell due then, s", late);
     let fed = launches(&fed, SAMPLES)?;
     run.figure(format!("To the step of the first of {SAMPLES} slots whose data came then, s"), fed[0] - killed);
     run.figure("To that of the last, s", most(fed)? - killed);
     run.figure("Peak memory of the new leader, MiB", server.masters[server.leader().await?].peak_mebibytes()?);
     Ok(run)
+}
+
+/// Submits a coordinator that a new leader comes to last, and gives its time: the first whole minute after `pause`.
+async fn submit_due(server: &Server, pause: Duration) -> Result<f64> {
+    let due = ((clock()? + pause.as_secs_f64() + LAST_LOOK_SECONDS) / 60.0).ceil() * 60.0;
+    let start = spelled(Timestamp::from_millis(due as i64 * 1000));
+    let calendar = format!("frequency='1440' start='{start}' end='2099-01-01T00:00Z'");
+    let path = server.write("due-step", &workflow(&[&stamp(&server.folder.join("due").to_string_lossy())]))?;
+    server.submit("coord", "due-job", &coordinator("due", &calendar, "", &path, "")).await?;
+    Ok(due)
+}
+
+async fn sleep_until(seconds: f64) -> Result<()> {
+    tokio::time::sleep(Duration::from_secs_f64((seconds - clock()?).max(0.0))).await;
+    Ok(())
 }
 
 /// A daily coordinator whose first slot is due, and waits for the property `input`.
@@ -94,7 +117,7 @@ fn definition(server: &Server) -> Result<String> {
 /// Waits until all coordinators run, and the leader has lately looked for the input of each of `slots`.
 async fn await_probes(server: &Server, count: u64, slots: &[String]) -> Result<()> {
     eventually("the coordinators to wait for their data", PATIENCE, async || {
-        if server.count(JobKind::Coordinator, |status| status == JobStatus::Running).await? != count {
+        if server.count(JobKind::Coordinator, |status| status == JobStatus::Running).await? < count {
             return Ok(None);
         }
         for slot in slots {
