@@ -251,6 +251,9 @@ fn archived_logs_go_oldest_first_when_they_are_too_many_and_with_their_jobs() {
         let mut purge = scratch.howdah(&["admin", "-oozie", &dev.api.url(), "-purge", "wf=0"]);
         assert_eq!(purge.exit_code(), Some(0));
         wait_until("the purged jobs' logs to go", || !ids.iter().any(is_held));
+        let homes = || fs::read_dir(scratch.path(folder)).unwrap().map(|home| home.unwrap().path());
+        let numbered = || homes().filter(|home| home.join("0000").exists()).count();
+        wait_until("their empty folder to go", || numbered() == usize::from(uri.is_some()));
         assert!(scratch.path(stranger).exists());
     }
 }

@@ -124,6 +124,14 @@ impl Shelf {
         Ok(())
     }
 
+    /// A local folder keeps the size that its names once took. Other file systems would also delete what has just arrived.
+    pub async fn remove_if_empty(&self, folder: &Uri) {
+        if let Some(path) = local_path(folder) {
+            // A log that was about to be written there is sent again.
+            let _ = tokio::fs::remove_dir(path).await;
+        }
+    }
+
     /// `None` if there is no such file.
     pub async fn part(&self, home: &Uri, attempt_id: &str, part: u64) -> Result<Option<(Head, Bytes)>> {
         let Ok(path) = path(home, attempt_id, part) else { return Ok(None) };

@@ -75,6 +75,7 @@ async fn sweep(keeper: &Keeper, shelf: &Shelf, homes: &[Uri]) -> Result<usize, S
             for folder in shelf.folders(home).await.map_err(unavailable)? {
                 let logs = shelf.entries(&folder).await.map_err(unavailable)?;
                 if logs.is_empty() {
+                    shelf.remove_if_empty(&folder).await;
                     continue;
                 }
                 // After the listing, so that the records know every attempt that it shows.
