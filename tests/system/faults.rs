@@ -196,7 +196,9 @@ fn a_full_disk_stops_the_leader_alone_which_returns_once_there_is_room() {
         small.stderr().contains("No space left on device")
     });
     assert_eq!(small.exit_code(), Some(1));
-    let last_words = |master: &Process| master.stderr().lines().last().unwrap().to_owned();
+    // Its other threads may log a line or two after it has said why it stops.
+    let says_why = |line: &&str| line.contains("this master stops: ") || line.starts_with("howdah: ");
+    let last_words = |master: &Process| master.stderr().lines().rfind(says_why).unwrap().to_owned();
     assert_contains(&last_words(&small), "No space left on device");
     scratch.write("go", "");
     ids.iter().for_each(|id| apis[1].ended(id).assert_succeeded());
