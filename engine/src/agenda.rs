@@ -23,12 +23,12 @@ const MAX_TIMERS_AT_ONCE: usize = 32;
 /// early or twice is harmless.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Task {
-    /// Wakes whatever of the job was under way when this leader took office, except for slots that lack an input.
+    /// Wakes whatever of the job was under way when this leader took office. Of a coordinator, only what is pressing.
     Recover {
         job: String,
     },
-    /// Wakes those slots.
-    RecoverWaiting {
+    /// Wakes the rest of a coordinator: its slots that lack an input, and its own task whether it is due or not.
+    RecoverRest {
         job: String,
     },
     Node {

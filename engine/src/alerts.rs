@@ -90,7 +90,7 @@ fn task(alert: &record::Alert) -> Task {
 /// For a cluster that has just become able to store alerts.
 pub fn watch_endings(turn: &mut Turn) -> Outcome {
     for job in LIVE_JOBS.all(turn.records, ())?.into_iter().filter(|it| jobs::kind_of(&it.id) == JobKind::Coordinator) {
-        turn.wake(Task::Recover { job: job.id });
+        turn.wake(Task::Coordinator { job: job.id });
     }
     Ok(())
 }

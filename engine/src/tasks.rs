@@ -14,15 +14,15 @@ pub fn of_new_leader(records: &dyn Snapshot) -> Result<Vec<Task>, StorageFault> 
     let mut jobs = LIVE_JOBS.all(records, ())?;
     // A workflow may be between two steps, whereas most coordinators are only waiting.
     jobs.sort_by_cached_key(|job| jobs::kind_of(&job.id) != JobKind::Workflow);
-    // They take most of the time, and their inputs are only looked for once a minute anyway. So they come last.
+    // Waiting slots take most of the time, and their inputs are only looked for once a minute anyway.
     let coordinators = jobs.iter().filter(|job| jobs::kind_of(&job.id) == JobKind::Coordinator);
-    let waiting = coordinators.map(|job| Task::RecoverWaiting { job: job.id.clone() });
+    let rest = coordinators.map(|job| Task::RecoverRest { job: job.id.clone() });
     let jobs = jobs.iter().map(|job| Task::Recover { job: job.id.clone() });
     let slas = OPEN_SLAS.all(records, ())?.into_iter();
     let slas = slas.map(|sla| Task::Sla { job: JobId::split(&sla.id).0.to_string(), id: sla.id });
     let alerts = ALERTS.all(records, ())?.into_iter().map(|alert| Task::Alert { id: alert.id, copy: alert.copy });
     let upkeep = [Task::ExpireReceipts, Task::Purge(None), digests::ALL];
-    Ok(alerts.chain(jobs).chain(slas).chain(waiting).chain(upkeep).collect())
+    Ok(alerts.chain(jobs).chain(slas).chain(rest).chain(upkeep).collect())
 }
 
 pub fn run(turn: &mut Turn, work: &Work) -> Outcome {
@@ -69,7 +69,7 @@ fn run_task(turn: &mut Turn, task: &Task) -> Outcome {
             JobKind::Coordinator => coordinator::recover(turn, job),
             JobKind::Bundle => bundle::advance(turn, job),
         },
-        Task::RecoverWaiting { job } => coordinator::recover_waiting(turn, job),
+        Task::RecoverRest { job } => coordinator::recover_rest(turn, job),
         Task::Node { job, run, name } => workflow::advance(turn, job, *run, name),
         Task::Coordinator { job } => coordinator::advance(turn, job),
         Task::Slot { job, number } => coordinator::advance_slot(turn, job, *number),
@@ -87,7 +87,7 @@ fn run_task(turn: &mut Turn, task: &Task) -> Outcome {
 pub fn fail(turn: &mut Turn, task: &Task, fault: &Diagnostics) -> Outcome {
     match task {
         Task::Recover { job }
-        | Task::RecoverWaiting { job }
+        | Task::RecoverRest { job }
         | Task::Node { job, .. }
         | Task::Coordinator { job }
         | Task::Bundle { job } => match jobs::kind_of(job) {

@@ -47,26 +47,35 @@ impl Roster<'_, '_> {
         self.state.next_time = calendar.after(number, Timestamp::from_millis(time)).map(Timestamp::millis);
     }
 
+    /// Where the slots that are yet to be made begin.
+    fn unmade_time(&mut self) -> Option<i64> {
+        if self.job.start_time.is_some() { self.state.next_time } else { Some(self.schedule().start_time) }
+    }
+
+    /// From when on the next slots are to be made, unless something holds them back.
+    pub fn making_time(&mut self) -> Option<Timestamp> {
+        let lookahead = (Timestamp::default() + self.turn.settings.coordinators.lookahead).millis();
+        self.unmade_time().map(|from| Timestamp::from_millis(from.saturating_sub(lookahead)))
+    }
+
     pub fn materialise(&mut self) -> Outcome {
-        let (now, settings) = (self.turn.now.millis(), &self.turn.settings.coordinators);
-        let [lookahead, window] =
-            [settings.lookahead, settings.window].map(|span| (Timestamp::default() + span).millis());
+        let (now, window) = (self.turn.now.millis(), self.turn.settings.coordinators.window);
         if let Some(pause) = self.schedule().pause_time.filter(|pause| *pause > now) {
             self.turn.wake_at(Timestamp::from_millis(pause), self.task());
         }
         if self.state.is_held || self.state.verdict() != JobStatus::Unspecified || self.state.has_made_all() {
             return Ok(());
         }
-        let from = if self.job.start_time.is_some() { self.state.next_time } else { Some(self.schedule().start_time) };
-        if let Some(due) = from.map(|from| from.saturating_sub(lookahead)).filter(|due| *due > now) {
-            self.turn.wake_at(Timestamp::from_millis(due), self.task());
+        if let Some(due) = self.making_time().filter(|due| *due > self.turn.now) {
+            self.turn.wake_at(due, self.task());
             return Ok(());
         }
+        let until = self.unmade_time().unwrap_or(now).saturating_add((Timestamp::default() + window).millis());
         self.job.start_time.get_or_insert(now);
         let plan = self.plan(self.state.revision)?;
         let calendar = plan.schedule();
         if !self.skip_chosen(&calendar) && !self.skip_backlog(&calendar) {
-            self.make_some(&plan, from.unwrap_or(now).saturating_add(window).max(now + 1))?;
+            self.make_some(&plan, until.max(now + 1))?;
         }
         Ok(())
     }

@@ -34,7 +34,6 @@ use self::slots::Stage;
 pub(crate) use self::submission::{Prepared, create, prepare, submit};
 pub(crate) use self::trim::trim;
 use crate::agenda::Task;
-use crate::records::Order;
 use crate::turn::{Outcome, Turn};
 
 pub(crate) fn advance(turn: &mut Turn, job: &str) -> Outcome {
@@ -56,17 +55,24 @@ pub(crate) fn advance_slot(turn: &mut Turn, job: &str, number: u64) -> Outcome {
     Roster::edit(turn, job, step).map(drop)
 }
 
+/// It reads no properties and no definition, so that a new leader is soon through with many thousands.
 pub(crate) fn recover(turn: &mut Turn, job: &str) -> Outcome {
     let wake = |roster: &mut Roster| {
         roster.wake_bundle();
-        roster.wake_all(&[Stage::Unchecked, Stage::Active])
+        roster.wake_slots(&[Stage::Unchecked, Stage::Active])?;
+        if roster.state.is_killing || roster.state.count(|status| status == SlotStatus::Ready) > 0 {
+            roster.turn.wake(roster.task());
+        } else if let Some(due) = roster.making_time() {
+            roster.turn.wake_at(due, roster.task());
+        }
+        Ok(())
     };
     Roster::edit(turn, job, wake).map(drop)
 }
 
-pub(crate) fn recover_waiting(turn: &mut Turn, job: &str) -> Outcome {
-    let waiting: Vec<_> = Stage::Waiting.slots(turn.records, job, Order::Ascending)?.collect::<Result<_, _>>()?;
-    waiting.iter().for_each(|slot| turn.wake(Task::Slot { job: job.to_owned(), number: slot.number }));
+pub(crate) fn recover_rest(turn: &mut Turn, job: &str) -> Outcome {
+    Stage::Waiting.wake(turn, job)?;
+    turn.wake(Task::Coordinator { job: job.to_owned() });
     Ok(())
 }
 

@@ -122,16 +122,14 @@ impl Roster<'_, '_> {
 
     /// Wakes the job, and its slots at these stages.
     pub fn wake_all(&mut self, stages: &[Stage]) -> Outcome {
-        for stage in stages {
-            if self.state.count(|status| stage.admits(status)) == 0 {
-                continue;
-            }
-            for slot in self.at_stage(*stage, Order::Ascending, usize::MAX)? {
-                self.turn.wake(self.slot_task(slot.number));
-            }
-        }
+        self.wake_slots(stages)?;
         self.turn.wake(self.task());
         Ok(())
+    }
+
+    pub fn wake_slots(&mut self, stages: &[Stage]) -> Outcome {
+        let mut occupied = stages.iter().filter(|stage| self.state.count(|status| stage.admits(status)) > 0);
+        occupied.try_for_each(|stage| stage.wake(self.turn, &self.job.id))
     }
 
     pub fn wake_bundle(&mut self) {

@@ -4,7 +4,9 @@ use howdah_common::calendar::MINUTE_MILLIS;
 use howdah_proto::model::SlotStatus;
 use howdah_proto::record::{Slot, SlotRef};
 
+use crate::agenda::Task;
 use crate::records::{Draft, OPEN_SLOTS, Order, SLOTS, Snapshot, StorageFault};
+use crate::turn::{Outcome, Turn};
 
 /// The parts of the index of slots that have not ended. The letters are part of the stored format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,17 +23,21 @@ impl Stage {
     pub const ALL: [Self; 4] = [Self::Active, Self::Ready, Self::Waiting, Self::Unchecked];
 
     fn of(slot: &Slot) -> Option<Self> {
-        let is_possible = |stage: &Self| *stage != Self::Waiting || slot.is_checked;
-        Self::ALL.into_iter().filter(is_possible).find(|stage| stage.admits(slot.status()))
+        Self::of_status(slot.status(), slot.is_checked)
+    }
+
+    fn of_status(status: SlotStatus, is_checked: bool) -> Option<Self> {
+        match status {
+            SlotStatus::Waiting if is_checked => Some(Self::Waiting),
+            SlotStatus::Waiting => Some(Self::Unchecked),
+            SlotStatus::Ready => Some(Self::Ready),
+            status => (!status.has_ended()).then_some(Self::Active),
+        }
     }
 
     /// Whether a slot of this status can be at this stage.
     pub fn admits(self, status: SlotStatus) -> bool {
-        match status {
-            SlotStatus::Waiting => matches!(self, Self::Unchecked | Self::Waiting),
-            SlotStatus::Ready => self == Self::Ready,
-            status => self == Self::Active && !status.has_ended(),
-        }
+        Self::of_status(status, self == Self::Waiting) == Some(self)
     }
 
     fn letter(self) -> char {
@@ -51,6 +57,13 @@ impl Stage {
         order: Order,
     ) -> Result<impl Iterator<Item = Result<SlotRef, StorageFault>> + use<'a>, StorageFault> {
         OPEN_SLOTS.scan(records, (job, self.letter()), order)
+    }
+
+    pub fn wake(self, turn: &mut Turn, job: &str) -> Outcome {
+        for slot in OPEN_SLOTS.all(turn.records, (job, self.letter()))? {
+            turn.wake(Task::Slot { job: job.to_owned(), number: slot.number });
+        }
+        Ok(())
     }
 }
 

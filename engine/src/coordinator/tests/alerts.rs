@@ -62,6 +62,17 @@ fn an_end_that_draws_near_is_told_once_for_each_end_time() {
 }
 
 #[test]
+fn a_new_leader_makes_a_slot_that_is_due_before_it_looks_for_coordinators_that_end() {
+    let calendar = "frequency='1440' start='2024-01-${day}T00:00Z' end='2024-02-02T00:00Z' timezone='UTC'";
+    let mut rig = rig_at(&SITE, coordinator(calendar, "", "", ""));
+    rig.play(&format!("rise; {} coordinator day=27", "coordinator day=30;".repeat(127)));
+    let trace = rig.play(&format!("outage {}", 26 * 24 * 3600));
+    let (before, after) = trace.split_once("slot 1 (2024-01-27T00:00Z) is WAITING").unwrap();
+    let [early, late] = [before, after].map(|part| part.matches("ending to ops@example.org").count());
+    assert!(early < late && early + late == 128, "{early} alerts came before the slot, and {late} after it");
+}
+
+#[test]
 fn an_alert_is_tried_until_it_is_taken_also_by_the_next_leader() {
     check(
         coordinator(PAST, "", "", ""),
