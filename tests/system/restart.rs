@@ -1,6 +1,9 @@
 //! `howdah dev` and its launchers, stopped and killed while actions run.
 
-use nix::sys::signal::Signal;
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 
 use crate::harness::{
     Dev, Launch, Scratch, assert_contains,
@@ -72,6 +75,20 @@ fn a_killed_launcher_is_an_error_and_its_action_is_ended_first() {
         wait_until("the script to end", || !is_alive(launch.script));
         assert_eq!(scratch.launches().len(), 1);
     }
+}
+
+#[test]
+fn a_launcher_that_is_killed_while_idle_is_replaced_and_leaves_nothing_behind() {
+    let scratch = Scratch::with_script("launched");
+    let dev = Dev::start(&scratch);
+    dev.api.ended(&dev.api.start(&scratch, "app")).assert_succeeded();
+    let launcher = scratch.first_launch().launcher;
+    // On a stalled machine the agent has ended it already.
+    let _ = kill(Pid::from_raw(launcher), Signal::SIGKILL);
+    let threads = || std::fs::read_dir(format!("/proc/{launcher}/task")).map_or(0, Iterator::count);
+    wait_until("all its threads to end", || !is_alive(launcher) && threads() <= 1);
+    dev.api.ended(&dev.api.start(&scratch, "app")).assert_succeeded();
+    wait_until("the launchers' files and folders to go", || scratch.tree("data/worker/launchers").is_empty());
 }
 
 #[test]

@@ -84,10 +84,18 @@ pub(super) fn remove_launcher_files(agent: &Arc<Agent>, files: Vec<PathBuf>) {
     }
     let owner = Arc::clone(agent);
     agent.spawn(async move {
+        remove_spare_folders(&files).await;
         if owner.journal.sync().await.is_ok() {
             files.iter().for_each(|file| remove_file(file));
         }
     });
+}
+
+/// The work folders that the launchers with these files kept for their next attempts.
+pub(super) async fn remove_spare_folders(files: &[PathBuf]) {
+    for file in files {
+        remove_work_folder(Layout::spare_folder(file)).await;
+    }
 }
 
 pub(super) async fn remove_work_folder(folder: PathBuf) {

@@ -34,6 +34,8 @@ pub(super) struct Launchers {
     site: Vec<Property>,
     /// The longest idle comes first.
     idle: Mutex<Vec<(Launcher, Instant)>>,
+    /// The files of those that were found dead while they were idle.
+    orphaned: Mutex<Vec<PathBuf>>,
 }
 
 /// Dropping it leaves the process to finish its attempt and retire.
@@ -48,7 +50,7 @@ pub(super) struct Launcher {
 impl Launchers {
     pub fn new(executable: PathBuf, layout: Layout, site: &Configuration) -> Self {
         let site = site.iter().map(|(name, value)| Property::new(name, value)).collect();
-        Self { executable, layout, site, idle: Mutex::default() }
+        Self { executable, layout, site, idle: Mutex::default(), orphaned: Mutex::default() }
     }
 
     pub async fn take(&self) -> io::Result<Launcher> {
@@ -56,6 +58,7 @@ impl Launchers {
             if matches!(launcher.process.try_wait(), Ok(None)) {
                 return Ok(launcher);
             }
+            lock(&self.orphaned).push(launcher.file);
         }
         let started = tokio::time::timeout(START_LIMIT, self.start()).await?;
         started.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", self.executable.display())))
@@ -69,10 +72,10 @@ impl Launchers {
         lock(&self.idle).push((launcher, Instant::now()));
     }
 
-    /// Ends those that have been idle for so long, and gives their files.
+    /// Ends those that have been idle for so long, and gives their files and those of any that have died.
     pub async fn end_idle(&self, idle_for: Duration) -> Vec<PathBuf> {
         let expired: Vec<_> = lock(&self.idle).extract_if(.., |(_, since)| since.elapsed() >= idle_for).collect();
-        let mut files = Vec::new();
+        let mut files = std::mem::take(&mut *lock(&self.orphaned));
         for (launcher, _) in expired {
             files.push(launcher.end().await);
         }
@@ -118,8 +121,6 @@ impl Launcher {
     pub async fn end(mut self) -> PathBuf {
         // It may have died already.
         let _ = self.process.kill().await;
-        // It holds next to nothing, and the next agent removes what stays.
-        let _ = std::fs::remove_dir_all(Layout::spare_folder(&self.file));
         self.file
     }
 }

@@ -183,7 +183,7 @@ impl Worker {
         }
         self.agent.unarchived.close(&self.agent.journal);
         self.agent.journal.close().await;
-        self.agent.launchers.end_idle(Duration::ZERO).await;
+        cleanup::remove_spare_folders(&self.agent.launchers.end_idle(Duration::ZERO).await).await;
         // Closing the file is not enough while a child that was just forked still shares it.
         let _ = self.agent.lock.unlock();
     }

@@ -91,8 +91,7 @@ impl Shipper<'_> {
     }
 
     async fn bring(&mut self, source: &Status, name: &str, packed_as: Option<Format>) -> Result<(), Failure> {
-        self.place(name.as_ref())?;
-        if self.tree.holds(name) {
+        if fs::symlink_metadata(self.place(name.as_ref())?).is_ok() {
             return Ok(());
         }
         let (uri, is_archive) = (self.context.file_systems.qualify(&source.uri), packed_as.is_some());

@@ -31,10 +31,6 @@ impl Tree {
         Ok(Self { root: work_folder.to_owned(), has_blank: Cell::new(is_lent) })
     }
 
-    pub fn holds(&self, name: &str) -> bool {
-        fs::symlink_metadata(self.root.join(name)).is_ok()
-    }
-
     /// Where `name` lies, after making its parents. None of them is a link, which could point anywhere.
     pub fn place(&self, name: &Path) -> io::Result<PathBuf> {
         let mut path = self.root.clone();

@@ -66,12 +66,18 @@ impl Spare {
     pub fn take_back(&self, work_folder: &Path) -> Option<Litter> {
         let (rights, since, earlier) = match self.state.take()? {
             State::Lent { rights, since, newest_process } => (rights, since, newest_process),
-            kept => return self.state.replace(Some(kept)).and(None),
+            kept => {
+                self.state.set(Some(kept));
+                return None;
+            }
         };
-        (since.elapsed() < MAX_TIME && self.have_all_ended_after(earlier)?).then_some(())?;
-        let litter = litter(work_folder).ok()??;
-        (Rights::of(work_folder).ok()? == rights).then_some(())?;
-        fs::rename(work_folder, &self.path).ok()?;
+        if since.elapsed() >= MAX_TIME || !self.have_all_ended_after(earlier) {
+            return None;
+        }
+        let litter = litter(work_folder)?;
+        if !Rights::of(work_folder).is_ok_and(|now| now == rights) || fs::rename(work_folder, &self.path).is_err() {
+            return None;
+        }
         self.state.set(Some(State::Kept(rights)));
         Some(litter)
     }
@@ -101,8 +107,8 @@ impl Spare {
     }
 
     /// A process of the attempt is newer than `earlier`, and is in the launcher's session or in one that is newer too.
-    fn have_all_ended_after(&self, earlier: i32) -> Option<bool> {
-        let (own_session, mut seen) = (getsid(None).ok()?, earlier);
+    fn have_all_ended_after(&self, earlier: i32) -> bool {
+        let Ok(own_session) = getsid(None) else { return false };
         let may_be_ours = |pid| match getsid(Some(Pid::from_raw(pid))) {
             // A thread of the launcher's, such as one that has fetched a file, is no process of the attempt.
             Ok(session) if session == own_session => !Path::new(&format!("/proc/self/task/{pid}")).exists(),
@@ -110,13 +116,16 @@ impl Spare {
             Err(error) => error != Errno::ESRCH,
         };
         // Again until there is no new one, since a process may start another and end before it is looked at.
-        loop {
-            let newest = self.newest_process().filter(|it| (seen..earlier + MAX_NEW_PROCESSES).contains(it))?;
-            if newest == seen || (seen + 1..=newest).any(may_be_ours) {
-                return Some(newest == seen);
+        let mut seen = earlier;
+        while let Some(newest) = self.newest_process().filter(|it| (seen..earlier + MAX_NEW_PROCESSES).contains(it))
+            && !(seen + 1..=newest).any(may_be_ours)
+        {
+            if newest == seen {
+                return true;
             }
             seen = newest;
         }
+        false
     }
 }
 
@@ -139,25 +148,25 @@ impl Rights {
     }
 }
 
-/// `None` if it is too much.
-fn litter(work_folder: &Path) -> io::Result<Option<Litter>> {
+/// `None` if it is too much, or cannot be listed.
+fn litter(work_folder: &Path) -> Option<Litter> {
     let (mut pending, mut own, mut entries, mut bytes) = (vec![work_folder.to_owned()], Vec::new(), 0, 0);
     while let Some(folder) = pending.pop() {
-        for entry in fs::read_dir(&folder)? {
-            let (entry, is_own) = (entry?, folder == work_folder);
+        for entry in fs::read_dir(&folder).ok()? {
+            let (entry, is_own) = (entry.ok()?, folder == work_folder);
             if is_own && entry.file_name() == CONFIGURATION_NAME {
                 continue;
             }
-            let metadata = entry.metadata()?;
+            let metadata = entry.metadata().ok()?;
             (entries, bytes) = (entries + 1, bytes + metadata.len());
             if entries > MAX_ENTRIES || bytes > MAX_BYTES {
-                return Ok(None);
+                return None;
             }
             own.extend(is_own.then(|| (entry.file_name().into(), metadata.is_dir())));
             pending.extend(metadata.is_dir().then(|| entry.path()));
         }
     }
-    Ok(Some(Litter(own)))
+    Some(Litter(own))
 }
 
 #[cfg(test)]
