@@ -60,7 +60,7 @@ pub async fn run(scale: Scale) -> Result<Run> {
     run.figure("Its memory, MiB", process.resident_mebibytes()?);
     run.figure("Its peak memory, MiB", process.peak_mebibytes()?);
     ensure!(server.client.describe().await?.term == term, "there was an election while the cluster was idle");
-    await_probes(&server, count, &slots).await?;
+    await_probes(&server, count + 1, &slots).await?;
 
     sleep_until(due - KILL_LEAD_SECONDS).await?;
     let killed = clock()?;
@@ -89,10 +89,15 @@ pub async fn run(scale: Scale) -> Result<Run> {
 async fn submit_due(server: &Server, pause: Duration) -> Result<f64> {
     let due = ((clock()? + pause.as_secs_f64() + LAST_LOOK_SECONDS) / 60.0).ceil() * 60.0;
     let start = spelled(Timestamp::from_millis(due as i64 * 1000));
-    let calendar = format!("frequency='1440' start='{start}' end='2099-01-01T00:00Z'");
-    let path = server.write("due-step", &workflow(&[&stamp(&server.folder.join("due").to_string_lossy())]))?;
-    server.submit("coord", "due-job", &coordinator("due", &calendar, "", &path, "")).await?;
+    server.submit("coord", "due-job", &daily(server, "due", &start, "")?).await?;
     Ok(due)
+}
+
+/// A coordinator whose workflow stamps the file `name`.
+fn daily(server: &Server, name: &str, start: &str, head: &str) -> Result<String> {
+    let calendar = format!("frequency='1440' start='{start}' end='2099-01-01T00:00Z'");
+    let step = workflow(&[&stamp(&server.folder.join(name).to_string_lossy())]);
+    Ok(coordinator(name, &calendar, head, &server.write(&format!("{name}-step"), &step)?, ""))
 }
 
 async fn sleep_until(seconds: f64) -> Result<()> {
@@ -103,21 +108,19 @@ async fn sleep_until(seconds: f64) -> Result<()> {
 /// A daily coordinator whose first slot is due, and waits for the property `input`.
 fn definition(server: &Server) -> Result<String> {
     let start = spelled(Timestamp::from(SystemTime::now()).plus_minutes(-60));
-    let calendar = format!("frequency='1440' start='{start}' end='2099-01-01T00:00Z'");
     let head = format!(
         "<controls><timeout>-1</timeout></controls><datasets>\
          <dataset name='d' frequency='1440' initial-instance='{start}' timezone='UTC'>\
          <uri-template>${{input}}</uri-template></dataset></datasets><input-events>\
          <data-in name='d' dataset='d'><instance>${{coord:current(0)}}</instance></data-in></input-events>"
     );
-    let fed = server.write("fed", &workflow(&[&stamp(&server.folder.join("fed").to_string_lossy())]))?;
-    server.write("waiting", &coordinator("waiting", &calendar, &head, &fed, ""))
+    server.write("waiting", &daily(server, "fed", &start, &head)?)
 }
 
-/// Waits until all coordinators run, and the leader has lately looked for the input of each of `slots`.
+/// Waits until `count` coordinators run, and the leader has lately looked for the input of each of `slots`.
 async fn await_probes(server: &Server, count: u64, slots: &[String]) -> Result<()> {
     eventually("the coordinators to wait for their data", PATIENCE, async || {
-        if server.count(JobKind::Coordinator, |status| status == JobStatus::Running).await? < count {
+        if server.count(JobKind::Coordinator, |status| status == JobStatus::Running).await? != count {
             return Ok(None);
         }
         for slot in slots {
