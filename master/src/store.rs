@@ -1,4 +1,5 @@
-//! An ordered key-value store on redb, which holds the replicated records and knows nothing of their meaning.
+//! An ordered key-value store on redb, which holds the replicated records. Of their meaning it knows only which to keep
+//! in memory.
 
 mod folder;
 mod reader;

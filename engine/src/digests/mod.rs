@@ -40,6 +40,11 @@ pub struct Row {
 }
 
 impl Row {
+    fn read(&[a, b, c, d, e, f, status]: &[u8; 7]) -> Self {
+        let [place, name, owner] = [[a, b], [c, d], [e, f]].map(u16::from_le_bytes);
+        Self { place, name, owner, status }
+    }
+
     fn write(self, rows: &mut Vec<u8>) {
         rows.extend([self.place, self.name, self.owner].into_iter().flat_map(u16::to_le_bytes).chain([self.status]));
     }
@@ -69,6 +74,8 @@ pub fn note_numbered(turn: &mut Turn, sequence: u64) {
 }
 
 /// Finds what an earlier leader, or an earlier version, has left undone. It makes one digest to a commit.
+///
+/// It reads every digest on its way, and so the store has them in memory before the first list needs them.
 pub fn make_lacking(turn: &mut Turn, mut from: u64) -> Outcome {
     let letter = JobKind::Workflow.letter();
     for _ in 0..MAX_BLOCKS_PER_TURN {

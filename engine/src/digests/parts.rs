@@ -39,10 +39,7 @@ impl<'a> Parts<'a> {
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row> {
-        self.rows.as_chunks().0.iter().map(|&[a, b, c, d, e, f, status]| {
-            let [place, name, owner] = [[a, b], [c, d], [e, f]].map(u16::from_le_bytes);
-            Row { place, name, owner, status }
-        })
+        self.rows.as_chunks().0.iter().map(Row::read)
     }
 
     pub fn owners(&self) -> impl Iterator<Item = Result<Owner<'a>, StorageFault>> {

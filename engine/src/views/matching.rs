@@ -77,7 +77,8 @@ impl<'a> Search<'a> {
         let digest = Parts::read(&digest)?;
         let (wanted, times) = (self.filter.created_times(), digest.created_times);
         let places = if times.iter().all(|time| wanted.contains(time)) {
-            self.by_digest(number, &digest)?
+            self.sieve
+                .sift(&digest, |place| self.reading.shows(&self.id_of(number * BLOCK_JOBS + u64::from(place))?))?
         } else if times[1] < *wanted.start() || *wanted.end() < times[0] {
             Vec::new()
         } else {
@@ -103,27 +104,10 @@ impl<'a> Search<'a> {
                 block.next = Some(sequence / BLOCK_JOBS);
                 break;
             } else if self.filter.matches(&listing) && self.reading.shows(&listing.id)? {
-                block.places.push(Passed {
-                    place: (sequence % BLOCK_JOBS) as u16,
-                    has_ended: false,
-                    is_doubtful: false,
-                });
+                block.places.push(Passed { place: (sequence % BLOCK_JOBS) as u16, has_ended: false });
             }
         }
         Ok(block)
-    }
-
-    fn by_digest(&self, number: u64, digest: &Parts) -> Result<Vec<Passed>, StorageFault> {
-        let (mut passed, mut hidden) = (self.sieve.sift(digest)?, BTreeSet::new());
-        for row in passed.iter().filter(|row| row.is_doubtful) {
-            if !self.reading.shows(&self.id_of(number * BLOCK_JOBS + u64::from(row.place))?)? {
-                hidden.insert(row.place);
-            }
-        }
-        if !hidden.is_empty() {
-            passed.retain(|row| !hidden.contains(&row.place));
-        }
-        Ok(passed)
     }
 }
 

@@ -12,6 +12,7 @@ use crate::records::StorageFault;
 const ADMITTED: u8 = 1;
 /// It needs this of its name or its owner.
 const HAS_TEXT: u8 = 2;
+/// The viewer sees such a workflow only if a job that started it names them.
 const STRANGE: u8 = 4;
 const ENDED: u8 = 8;
 const PLACES: usize = BLOCK_JOBS as usize;
@@ -28,8 +29,6 @@ pub(super) struct Sieve<'a> {
 pub(super) struct Passed {
     pub place: u16,
     pub has_ended: bool,
-    /// The viewer sees it only if a job that started it names them.
-    pub is_doubtful: bool,
 }
 
 fn mark(mark: u8, applies: bool) -> u8 {
@@ -47,8 +46,12 @@ impl<'a> Sieve<'a> {
         Self { filter, viewer, names, text, statuses }
     }
 
-    /// The newest first. It does not judge their times.
-    pub fn sift(&self, digest: &Parts) -> Result<Vec<Passed>, StorageFault> {
+    /// The newest first. It does not judge their times. `shows` is asked, by place, of those whose owner leaves a doubt.
+    pub fn sift(
+        &self,
+        digest: &Parts,
+        shows: impl Fn(u16) -> Result<bool, StorageFault>,
+    ) -> Result<Vec<Passed>, StorageFault> {
         let (names, owners) = (self.judge_names(digest.names), self.judge_owners(digest)?);
         let passes =
             |name: u8, owner: u8, status: u8| (name & owner & status & ADMITTED) * ((name | owner) & HAS_TEXT) > 0;
@@ -60,12 +63,8 @@ impl<'a> Sieve<'a> {
         for row in digest.rows() {
             let (name, owner) = (names[usize::from(row.name) % PLACES], owners[usize::from(row.owner) % PLACES]);
             let status = self.statuses[usize::from(row.status)];
-            if passes(name, owner, status) {
-                passed.push(Passed {
-                    place: row.place,
-                    has_ended: status & ENDED > 0,
-                    is_doubtful: owner & STRANGE > 0,
-                });
+            if passes(name, owner, status) && (owner & STRANGE == 0 || shows(row.place)?) {
+                passed.push(Passed { place: row.place, has_ended: status & ENDED > 0 });
             }
         }
         Ok(passed)
