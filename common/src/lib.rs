@@ -24,6 +24,7 @@ pub mod properties;
 pub mod schema;
 pub mod secrets;
 pub mod settings;
+pub mod spark_options;
 pub mod text;
 pub mod time;
 pub mod tools;

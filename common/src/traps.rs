@@ -1,11 +1,11 @@
 //! What a definition of any kind may say that does not do what it looks like, or that Howdah does not support.
 
-use crate::calendar::Zone;
 use crate::code::Code;
 use crate::credentials;
 use crate::diagnostic::{Diagnostic, MAX_REPORTED_PROBLEMS, excerpt};
 use crate::el::Template;
 use crate::settings::Settings;
+use crate::spark_options;
 use crate::xml::Element;
 
 const MAIN_CLASS: &str = "oozie.launcher.action.main.class";
@@ -44,7 +44,7 @@ pub fn review(file: &str, root: &Element, settings: &Settings) -> Vec<Diagnostic
     root.descendants().flat_map(of_element).take(MAX_REPORTED_PROBLEMS).collect()
 }
 
-fn warning(message: String, remedy: impl Into<String>) -> Diagnostic {
+pub(crate) fn warning(message: String, remedy: impl Into<String>) -> Diagnostic {
     Diagnostic::warning(Code::W0002, message).with_remedy(remedy)
 }
 
@@ -70,12 +70,12 @@ fn subtraction(name: &str) -> Diagnostic {
 }
 
 fn misleading_zone(id: &str) -> Option<Diagnostic> {
-    let (_, meaning, likely) = MISLEADING_ZONES.iter().find(|(known, ..)| *known == id && Zone::parse(id).is_some())?;
+    let (_, meaning, likely) = MISLEADING_ZONES.iter().find(|(known, ..)| *known == id)?;
     Some(warning(format!("the time zone {id} is {meaning}"), format!("write a full id, such as {likely}")))
 }
 
-fn has_plain_quote(text: &str, quotes: &[char]) -> bool {
-    Template::parse(text).is_ok_and(|template| quotes.iter().any(|quote| template.has_plain(*quote)))
+fn has_plain_quote(text: &str, quote: char) -> bool {
+    Template::parse(text).is_ok_and(|template| template.has_plain(quote))
 }
 
 fn sqoop_quotes(action: &Element, settings: &Settings) -> Option<Diagnostic> {
@@ -88,21 +88,20 @@ fn sqoop_quotes(action: &Element, settings: &Settings) -> Option<Diagnostic> {
     let text = command.text();
     let is_cut = ['"', '\'']
         .iter()
-        .any(|quote| has_plain_quote(&text, &[*quote]) && text.split(' ').any(|word| opens(word, *quote)));
+        .any(|quote| has_plain_quote(&text, *quote) && text.split(' ').any(|word| opens(word, *quote)));
     let message = "a Sqoop <command> is cut at every space, also between quotes".to_owned();
     (is_cut && !is_split_as_by_a_shell).then(|| warning(message, "write one <arg> for each word").at(command.position))
 }
 
 fn spark_quotes(options: &str) -> Option<Diagnostic> {
-    let is_quoted = |value: &str| value.starts_with('\'') && value.trim_end().ends_with('\'');
-    let values = options.split(" --").filter_map(|option| option.trim().split_once([' ', '=']));
-    let has_single = values
-        .map(|(_, value)| value.trim())
-        .any(|value| is_quoted(value) || value.split_once('=').is_some_and(|(_, value)| is_quoted(value)));
+    let is_quoted = |value: &str| value.starts_with('\'') && value.ends_with('\'');
+    let has_single = spark_options::split(options)
+        .iter()
+        .any(|word| is_quoted(word) || word.split_once('=').is_some_and(|(_, value)| is_quoted(value)));
     let is_cut = options.split('"').skip(1).step_by(2).any(|quoted| quoted.contains("--"));
-    if has_single && has_plain_quote(options, &['\'']) {
+    if has_single && has_plain_quote(options, '\'') {
         Some(warning("single quotes in <spark-opts> reach Spark as part of the value".to_owned(), "use double quotes"))
-    } else if is_cut && has_plain_quote(options, &['"']) {
+    } else if is_cut && has_plain_quote(options, '"') {
         let message = "<spark-opts> is cut at every --option, also between quotes".to_owned();
         Some(warning(message, "put this setting into spark-defaults.conf"))
     } else {
@@ -134,6 +133,7 @@ mod tests {
             ("<sqoop><command>import --fields-terminated-by ',' ${concat('a b', c)}</command></sqoop>", ""),
             ("<sqoop><name>oozie.action.sqoop.shellsplitter</name><command>x 'a b'</command></sqoop>", ""),
             ("<spark-opts>--conf a.b='x y' --queue q</spark-opts>", "single quotes"),
+            ("<spark-opts>--queue q\n--name\t'x y'\n--verbose</spark-opts>", "single quotes"),
             ("<spark-opts>--conf a=\"-Xmx1g --add-opens b\"</spark-opts>", "<spark-opts> is cut"),
             ("<spark-opts>--conf a=\"-Da -Db\" --name ${wf:conf('n')}</spark-opts>", ""),
             ("<credential name='c' type='vault'/>", "on a Kerberised cluster"),

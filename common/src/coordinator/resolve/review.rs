@@ -11,6 +11,7 @@ use crate::parameters::{self, Parameter};
 use crate::settings::Settings;
 use crate::text::counted;
 use crate::time::{ProcessingZone, Timestamp};
+use crate::traps::warning;
 use crate::xml::Element;
 
 const DAY_MINUTES: i64 = 1440;
@@ -92,10 +93,6 @@ impl Coordinator {
         };
         self.inputs.iter().chain(&self.outputs).filter_map(short).collect()
     }
-}
-
-fn warning(message: String, remedy: impl Into<String>) -> Diagnostic {
-    Diagnostic::warning(Code::W0002, message).with_remedy(remedy)
 }
 
 fn calendar_warnings(header: &Header, properties: &Configuration, settings: &Settings) -> Vec<Diagnostic> {

@@ -1,11 +1,10 @@
 //! The `spark` action, and Cloudera's `spark3`.
 
 mod defaults;
-mod options;
 
 use std::{fs, path::Path};
 
-use howdah_common::{configuration::Configuration, properties, time::Timestamp, xml::Element};
+use howdah_common::{configuration::Configuration, properties, spark_options, time::Timestamp, xml::Element};
 use howdah_filesystems::Uri;
 
 use super::{Context, script};
@@ -38,7 +37,7 @@ pub(super) async fn run(context: &Context<'_>, action: &Element) -> Result<(), F
         Some(mode) => ("yarn".to_owned(), Some(mode.to_owned())),
         None => (master.clone(), text("mode")),
     };
-    let mut submission = Submission::read(&job, options::split(&text("spark-opts").unwrap_or_default()))?;
+    let mut submission = Submission::read(&job, spark_options::split(&text("spark-opts").unwrap_or_default()))?;
     let asked = submission.others.windows(2).rfind(|pair| pair[0] == "--deploy-mode").map(|pair| pair[1].as_str());
     let asked = asked.or(mode.as_deref()).or(submission.settings.get("spark.submit.deployMode"));
     let (is_on_yarn, is_remote) = (master == "yarn", asked == Some("cluster"));

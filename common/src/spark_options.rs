@@ -1,6 +1,6 @@
 //! Splits `<spark-opts>` as Oozie does: at every `--option`, and not at spaces.
 
-pub(super) fn split(text: &str) -> Vec<String> {
+pub fn split(text: &str) -> Vec<String> {
     let is_name = |next: char| next.is_ascii_alphanumeric() || next == '.';
     let (mut words, mut rest) = (Vec::new(), text);
     while let Some(start) = rest
