@@ -22,7 +22,9 @@ use crate::follow::{Follower, Layout};
 use crate::plan::Jobs;
 use crate::signals::Stop;
 use crate::worker::Slots;
-pub use application::{Application, as_oozies_client_sends, os_user, parse_definition};
+pub use application::{
+    Application, BUNDLE, COORDINATOR, KINDS, Kind, WORKFLOW, as_oozies_client_sends, os_user, parse_definition,
+};
 
 /// Only a name: nothing listens on it.
 const IN_PROCESS: &str = "in-process:0";

@@ -22,9 +22,8 @@ const LOCAL: &str = "file://";
 pub enum Entry {
     File,
     Folder,
-    /// It may form a loop, so a search passes over it.
-    LinkedFolder,
-    Special,
+    /// A search passes over it: a link to a folder may form a loop, and a pipe may never end.
+    Other,
 }
 
 pub type Listing = Rc<BTreeMap<String, Entry>>;
@@ -171,8 +170,7 @@ fn list_local(folder: &str) -> std::io::Result<BTreeMap<String, Entry>> {
         let kind = match entry.file_type()? {
             kind if kind.is_dir() => Entry::Folder,
             kind if kind.is_file() || entry.path().is_file() => Entry::File,
-            _ if entry.path().is_dir() => Entry::LinkedFolder,
-            _ => Entry::Special,
+            _ => Entry::Other,
         };
         Ok((entry.file_name().to_string_lossy().into_owned(), kind))
     };

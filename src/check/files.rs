@@ -10,15 +10,14 @@ use howdah_common::schema::{self, Document};
 use howdah_common::settings::Settings;
 use howdah_common::workflow::{self, Definition, File};
 use howdah_common::xml::Element;
-use howdah_common::{bundle, coordinator, location, names, properties, text, traps};
+use howdah_common::{bundle, coordinator, location, properties, text, traps};
 
 use super::estate::{Entry, Estate, child};
 use super::report::Report;
+use crate::run::{BUNDLE, COORDINATOR, KINDS, WORKFLOW};
 
 pub const DEFAULTS_FILE: &str = "config-default.xml";
-pub const PATH_NAMES: [&str; 3] = [names::BUNDLE_APP_PATH, names::COORDINATOR_APP_PATH, names::APP_PATH];
-const USUAL_FILES: [&str; 5] = ["workflow.xml", "coordinator.xml", "bundle.xml", "job.properties", DEFAULTS_FILE];
-const DEFINITION_ROOTS: [&str; 3] = ["workflow-app", "coordinator-app", "bundle-app"];
+const USUAL_FILES: [&str; 5] = [WORKFLOW.file, COORDINATOR.file, BUNDLE.file, "job.properties", DEFAULTS_FILE];
 
 /// A file that Oozie would accept, and that leads to others.
 pub enum Found {
@@ -84,19 +83,20 @@ pub fn judge(file: &str, is_wanted: bool, estate: &mut Estate, report: &mut Repo
 
 /// Goes by the text where there is no tree, so that a definition is not passed over for being malformed.
 fn is_of_interest(file: &str, text: &str) -> bool {
-    let mentions = |words: [&str; 3]| words.iter().any(|word| text.contains(word));
-    if has_extension(file, "properties") || !mentions(DEFINITION_ROOTS) && !mentions(PATH_NAMES) {
-        return mentions(PATH_NAMES);
+    let mentions_root = KINDS.iter().any(|kind| text.contains(kind.root));
+    let mentions_path = KINDS.iter().any(|kind| text.contains(kind.path_name));
+    if has_extension(file, "properties") || !mentions_root && !mentions_path {
+        return mentions_path;
     }
     match schema::parse("", text) {
-        Ok(root) => DEFINITION_ROOTS.contains(&root.name.as_str()) || job_in(&root).is_some(),
-        Err(_) => mentions(DEFINITION_ROOTS),
+        Ok(root) => KINDS.iter().any(|kind| kind.root == root.name) || job_in(&root).is_some(),
+        Err(_) => mentions_root,
     }
 }
 
 fn job_in(root: &Element) -> Option<Configuration> {
     let properties = Configuration::from_element(Some(root).filter(|root| root.name == "configuration")?).ok()?;
-    PATH_NAMES.iter().any(|name| properties.contains(name)).then_some(properties)
+    KINDS.iter().any(|kind| properties.contains(kind.path_name)).then_some(properties)
 }
 
 fn read(file: File<'_>, settings: &Settings, report: &mut Report) -> (Vec<Diagnostic>, Option<Found>) {

@@ -16,12 +16,10 @@ use howdah_common::xml::Element;
 use howdah_common::{location, names, schema, text, traps};
 
 use super::estate::{Estate, child};
-use super::files::{self, DEFAULTS_FILE, Found, PATH_NAMES};
+use super::files::{self, DEFAULTS_FILE, Found};
 use super::report::Report;
-use crate::run::{as_oozies_client_sends, os_user};
+use crate::run::{BUNDLE, COORDINATOR, KINDS, Kind, WORKFLOW, as_oozies_client_sends, os_user};
 
-/// In the order of [`PATH_NAMES`].
-const FILE_NAMES: [&str; 3] = [bundle::FILE_NAME, coordinator::FILE_NAME, "workflow.xml"];
 /// Sub-workflows that each have several can multiply without end.
 const MAX_WORKFLOWS_PER_JOB: usize = 2_000;
 const MAX_NAMED_FILES: usize = 4;
@@ -75,19 +73,20 @@ impl Walk<'_, '_> {
         written.extend(definitions.iter().cloned());
         let (mut sent, folder) = (as_oozies_client_sends(&written), location::resolve(file, ".."));
         sent.set_default(names::USER, os_user());
-        if !PATH_NAMES.iter().any(|name| sent.contains(name)) {
+        if !KINDS.iter().any(|kind| sent.contains(kind.path_name)) {
             // As `howdah run` does.
-            let mut kinds = PATH_NAMES.into_iter().zip(FILE_NAMES);
-            let Some((name, _)) = kinds.find(|(_, file)| self.estate.has(&folder, file) == Some(true)) else { return };
-            sent.set(name, &folder);
+            let Some(kind) = KINDS.iter().find(|kind| self.estate.has(&folder, kind.file) == Some(true)) else {
+                return;
+            };
+            sent.set(kind.path_name, &folder);
         }
         (self.job, self.secrets, self.steps) = (file.to_owned(), Secrets::among(sent.iter()), 0);
         self.report.summary.jobs += 1;
         let followed = workflow::requested_properties(&sent, None, self.settings).map_err(Diagnostics::from);
-        let followed = followed.and_then(|properties| match PATH_NAMES.map(|name| properties.contains(name)) {
-            [true, ..] => self.bundle(properties, file),
-            [_, true, _] => self.coordinator(properties, file),
-            _ => self.workflow(properties, file),
+        let followed = followed.and_then(|properties| match properties {
+            properties if properties.contains(BUNDLE.path_name) => self.bundle(properties, file),
+            properties if properties.contains(COORDINATOR.path_name) => self.coordinator(properties, file),
+            properties => self.workflow(properties, file),
         });
         self.note(file, followed.err().into_iter().flatten());
     }
@@ -103,14 +102,14 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// The accepted definition of the `kind`th kind that `properties` name, if it is among the files at hand.
-    fn definition(&mut self, kind: usize, properties: &Configuration, near: &str) -> Option<String> {
-        let path = properties.get(PATH_NAMES[kind]).filter(|path| !path.contains(UNKNOWN))?;
+    /// The accepted definition of this kind that `properties` name, if it is among the files at hand.
+    fn definition(&mut self, kind: Kind, properties: &Configuration, near: &str) -> Option<String> {
+        let path = properties.get(kind.path_name).filter(|path| !path.contains(UNKNOWN))?;
         if let Some((name, _)) = path.split_once("${").and_then(|(_, rest)| rest.split_once('}')) {
-            let message = format!("nothing defines ${{{}}}, which is part of {}", excerpt(name), PATH_NAMES[kind]);
+            let message = format!("nothing defines ${{{}}}, which is part of {}", excerpt(name), kind.path_name);
             self.note(near, [Diagnostic::warning(Code::W0002, message).with_remedy("set it here, or give it with -D")]);
         }
-        let path = if path.ends_with(".xml") { path.to_owned() } else { child(path, FILE_NAMES[kind]) };
+        let path = if path.ends_with(".xml") { path.to_owned() } else { child(path, kind.file) };
         let Some(file) = self.locate(&path, near) else {
             self.report.summary.elsewhere.insert(self.secrets.text(&path).into_owned());
             return None;
@@ -151,7 +150,7 @@ impl Walk<'_, '_> {
     }
 
     fn bundle(&mut self, properties: Configuration, near: &str) -> Result<(), Diagnostics> {
-        let Some(file) = self.definition(0, &properties, near) else { return Ok(()) };
+        let Some(file) = self.definition(BUNDLE, &properties, near) else { return Ok(()) };
         let resolve = |walk: &mut Self, request: &Request| bundle::resolve(request, walk.settings);
         let (resolved, _) = self.resolve(&file, bundle::DEFAULTS_FILE_NAME, properties, resolve)?;
         for member in Bundle::parse(&file, &resolved.xml)?.members {
@@ -164,7 +163,7 @@ impl Walk<'_, '_> {
     }
 
     fn coordinator(&mut self, properties: Configuration, near: &str) -> Result<(), Diagnostics> {
-        let Some(file) = self.definition(1, &properties, near) else { return Ok(()) };
+        let Some(file) = self.definition(COORDINATOR, &properties, near) else { return Ok(()) };
         let mut lacks_include = false;
         let resolved = self.resolve(&file, coordinator::DEFAULTS_FILE_NAME, properties, |walk, request| {
             coordinator::resolve(request, walk.settings, &mut |path| {
@@ -197,7 +196,7 @@ impl Walk<'_, '_> {
     }
 
     fn workflow(&mut self, properties: Configuration, near: &str) -> Result<(), Diagnostics> {
-        let Some(file) = self.definition(2, &properties, near) else { return Ok(()) };
+        let Some(file) = self.definition(WORKFLOW, &properties, near) else { return Ok(()) };
         let Some(definition) = self.workflows.get(&file).cloned() else { return Ok(()) };
         self.steps += 1;
         if self.chain.contains(&file) || self.steps > MAX_WORKFLOWS_PER_JOB {

@@ -13,20 +13,20 @@ use nix::unistd::{User, getuid};
 const MAX_JOB_FILE_BYTES: u64 = 16 << 20;
 const JOB_FILES: [&str; 2] = ["job.properties", "job.xml"];
 
+/// Of application.
 #[derive(Clone, Copy)]
-struct Kind {
-    file: &'static str,
-    root: &'static str,
-    path_name: &'static str,
+pub struct Kind {
+    pub file: &'static str,
+    pub root: &'static str,
+    pub path_name: &'static str,
 }
 
-const WORKFLOW: Kind = Kind { file: "workflow.xml", root: "workflow-app", path_name: names::APP_PATH };
+pub const BUNDLE: Kind = Kind { file: bundle::FILE_NAME, root: "bundle-app", path_name: names::BUNDLE_APP_PATH };
+pub const COORDINATOR: Kind =
+    Kind { file: coordinator::FILE_NAME, root: "coordinator-app", path_name: names::COORDINATOR_APP_PATH };
+pub const WORKFLOW: Kind = Kind { file: "workflow.xml", root: "workflow-app", path_name: names::APP_PATH };
 /// Outermost first: a folder that has a coordinator usually has its workflow too.
-const KINDS: [Kind; 3] = [
-    Kind { file: bundle::FILE_NAME, root: "bundle-app", path_name: names::BUNDLE_APP_PATH },
-    Kind { file: coordinator::FILE_NAME, root: "coordinator-app", path_name: names::COORDINATOR_APP_PATH },
-    WORKFLOW,
-];
+pub const KINDS: [Kind; 3] = [BUNDLE, COORDINATOR, WORKFLOW];
 
 pub struct Application {
     pub properties: Configuration,
