@@ -87,10 +87,11 @@ fn task(alert: &record::Alert) -> Task {
     Task::Alert { id: alert.id.clone(), copy: alert.copy }
 }
 
-/// For a cluster that has just become able to store alerts.
-pub fn watch_endings(turn: &mut Turn) -> Outcome {
+/// For a cluster that has just become able to store alerts: a coordinator may end soon, and any open slot be late.
+pub fn begin_watching(turn: &mut Turn) -> Outcome {
     for job in LIVE_JOBS.all(turn.records, ())?.into_iter().filter(|it| jobs::kind_of(&it.id) == JobKind::Coordinator) {
-        turn.wake(Task::Coordinator { job: job.id });
+        turn.wake(Task::Recover { job: job.id.clone() });
+        turn.wake(Task::RecoverRest { job: job.id });
     }
     Ok(())
 }

@@ -46,7 +46,7 @@ fn raise_version(turn: &mut Turn, version: u32) -> Outcome {
         cluster.version = version;
         CLUSTER.put(turn.records, (), &cluster);
         turn.wake(digests::ALL);
-        alerts::watch_endings(turn)?;
+        alerts::begin_watching(turn)?;
     }
     if version >= FLEET_VERSION && !turn.fleet.has_risen {
         fleet::rise(turn);

@@ -36,6 +36,15 @@ fn a_slot_is_late_once_and_then_times_out() {
 }
 
 #[test]
+fn slots_that_were_open_before_the_cluster_had_alerts_can_be_late() {
+    let site = [SITE[0], ("howdah.alerts.late.minutes", "10")];
+    let mut rig = rig_at(&site, coordinator(PAST, "", &events("in=current(0)", ""), ""));
+    assert_eq!(rig.ask("touch /in/31-21; coordinator; slots"), "00:00 RUNNING: RUNNING WAITING WAITING\n");
+    let told = rig.ask("rise; wait 700");
+    assert_eq!(told.matches("10:00 late to ops@example.org").count(), 3, "{told}");
+}
+
+#[test]
 fn a_stranded_attempt_is_told() {
     check(
         coordinator(PAST, "", "", ""),
