@@ -1,9 +1,12 @@
 //! `howdah dev`, and a cluster of three masters and a worker, whose processes can be killed and started again.
 
 use std::{
-    net::{Ipv4Addr, TcpListener},
+    net::{Ipv4Addr, SocketAddrV4, TcpListener},
+    process::Command,
     sync::atomic::{AtomicU8, Ordering},
 };
+
+use tokio::net::TcpSocket;
 
 use super::{Api, Process, Scratch, wait_for};
 
@@ -11,8 +14,26 @@ use super::{Api, Process, Scratch, wait_for};
 pub fn free_address() -> String {
     static TAKEN: AtomicU8 = AtomicU8::new(2);
     let [.., high, low] = std::process::id().to_be_bytes();
-    let host = Ipv4Addr::new(127, high, low, TAKEN.fetch_add(1, Ordering::Relaxed));
-    TcpListener::bind((host, 0)).unwrap().local_addr().unwrap().to_string()
+    unused_port_of(Ipv4Addr::new(127, high, low, TAKEN.fetch_add(1, Ordering::Relaxed)))
+}
+
+/// A child that another test is starting has a copy of each socket until its `exec`. The copy of one that listened
+/// would keep the port from its server, and accept connections that are meant to be refused.
+fn unused_port_of(host: Ipv4Addr) -> String {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind((host, 0).into()).unwrap();
+    socket.local_addr().unwrap().to_string()
+}
+
+#[test]
+fn an_unused_port_can_be_taken_at_once_while_children_are_started() {
+    let host = *free_address().parse::<SocketAddrV4>().unwrap().ip();
+    let starter = std::thread::spawn(|| (0..200).all(|_| Command::new("true").status().unwrap().success()));
+    while !starter.is_finished() {
+        TcpListener::bind(unused_port_of(host)).unwrap();
+    }
+    assert!(starter.join().unwrap());
 }
 
 pub struct Dev<'a> {
