@@ -193,6 +193,24 @@ fn a_worker_keeps_its_copy_until_the_archive_has_one() {
 }
 
 #[test]
+fn a_backlog_of_more_logs_than_a_call_takes_is_archived_whole() {
+    let mut scratch = Scratch::new();
+    scratch.environment.push(("HOWDAH_LOG_ARCHIVE".into(), scratch.uri("shared/logs")));
+    scratch.write("shared", "a file is in the way");
+    scratch.workflow(&[format!("<fs><mkdir path='{}'/></fs>", scratch.uri("made")).as_str(); 20]);
+    let dev = Dev::start(&scratch);
+    let ids = [(); 14].map(|()| dev.api.start(&scratch, "app"));
+    wait_until("every attempt to be released", || scratch.tree("data/worker/unarchived").len() == 280);
+
+    fs::remove_file(scratch.path("shared")).unwrap();
+    wait_until("the backlog to go", || scratch.tree("data/worker/unarchived").is_empty());
+    let files = scratch.tree("shared");
+    for attempt in ids.iter().flat_map(|id| (1..=20).map(move |number| format!("{id}.{number}"))) {
+        assert!(files.iter().any(|file| file.ends_with(&attempt)), "{attempt} is not in the archive");
+    }
+}
+
+#[test]
 fn output_is_archived_although_its_agent_is_killed_as_soon_as_the_job_has_ended() {
     let mut scratch = talkative(Scratch::new());
     scratch.environment.push(("HOWDAH_LOG_ARCHIVE".into(), scratch.uri("shared/logs")));

@@ -3,10 +3,12 @@
 use std::{
     fs::{self, File},
     io::{self, Read},
+    iter::from_fn,
     sync::Arc,
     time::{Duration, Instant},
 };
 
+use futures::future::join_all;
 use howdah_proto::{
     archive::{Head, Opening, Piece, Verdict, archive_client::ArchiveClient, verdict::Kind},
     model::OutputStream,
@@ -25,32 +27,42 @@ use crate::pace::Pace;
 /// Lets the next step start first, and lets many logs share a call and its syncs.
 const GATHER_PAUSE: Duration = Duration::from_millis(250);
 const MAX_RETRY_PAUSE: Duration = Duration::from_secs(10);
+/// A master refuses more in one call.
 const MAX_BATCH_LOGS: usize = 128;
-/// A larger log goes alone.
-const MAX_BATCH_BYTES: u64 = 64 << 20;
+/// A call spends most of its time in a busy master's queues, so one at a time would fall behind the actions.
+const MAX_ROUND_BATCHES: usize = 8;
+/// For all batches together, so that they take no more of a master's memory and of the disk's time than a single one.
+/// The log that passes it is the round's last.
+const MAX_ROUND_BYTES: u64 = 64 << 20;
 const MAX_QUEUED_PIECES: usize = 32;
 /// Failures for less long than this are part of any failover.
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(60);
 
-fn take_batch(agent: &Agent) -> Vec<Head> {
-    let (mut batch, mut bytes) = (Vec::new(), 0);
-    while batch.len() < MAX_BATCH_LOGS && bytes < MAX_BATCH_BYTES {
-        let Some(attempt_id) = lock(&agent.unarchived.queue).pop_front() else { break };
-        let key = Key::of(&attempt_id);
-        let size = |stream| fs::metadata(agent.layout.output(&key, stream)).map_or(0, |it| it.len());
-        let (stderr_bytes, stdout_bytes) = (size(OutputStream::Stderr), size(OutputStream::Stdout));
-        // Details that cannot be read must not keep the output from the archive.
-        let details = agent.unarchived.details(&key).unwrap_or_default();
-        bytes += stderr_bytes + stdout_bytes + details.len() as u64;
-        batch.push(Head { attempt_id, stderr_bytes, stdout_bytes, archived_time: 0, details: details.into() });
+fn head(agent: &Agent, attempt_id: String) -> Head {
+    let key = Key::of(&attempt_id);
+    let size = |stream| fs::metadata(agent.layout.output(&key, stream)).map_or(0, |it| it.len());
+    let (stderr_bytes, stdout_bytes) = (size(OutputStream::Stderr), size(OutputStream::Stdout));
+    // Details that cannot be read must not keep the output from the archive.
+    let details = agent.unarchived.details(&key).unwrap_or_default();
+    Head { attempt_id, stderr_bytes, stdout_bytes, archived_time: 0, details: details.into() }
+}
+
+/// The batches that are sent at the same time. It takes no log from `waiting` that it does not give.
+fn take_round(mut waiting: impl Iterator<Item = Head>) -> Vec<Vec<Head>> {
+    let (mut logs, mut bytes) = (Vec::new(), 0);
+    while logs.len() < MAX_ROUND_BATCHES * MAX_BATCH_LOGS && bytes < MAX_ROUND_BYTES {
+        let Some(head) = waiting.next() else { break };
+        bytes += head.bytes() + head.details.len() as u64;
+        logs.push(head);
     }
-    batch
+    logs.chunks(MAX_BATCH_LOGS).map(Vec::from).collect()
 }
 
 pub(super) async fn run(agent: Arc<Agent>) {
     let (unarchived, mut pause, mut quiet_since) = (&agent.unarchived, GATHER_PAUSE, Instant::now());
     // Workers start at different masters, and each goes round them, so that their disks fill evenly.
-    for turn in crc32fast::hash(agent.id.as_bytes()) as usize.. {
+    let mut turns = crc32fast::hash(agent.id.as_bytes()) as usize..;
+    loop {
         while lock(&unarchived.queue).is_empty() {
             unarchived.added.notified().await;
             quiet_since = Instant::now();
@@ -59,26 +71,36 @@ pub(super) async fn run(agent: Arc<Agent>) {
             sleep(pause).await;
         }
         let owner = Arc::clone(&agent);
-        let Ok(mut batch) = tokio::task::spawn_blocking(move || take_batch(&owner)).await else { return };
-        let (size, mut masters) = (batch.len(), agent.masters.linked());
-        let first = turn % masters.len().max(1);
-        masters.rotate_left(first);
-        let mut cause = "no master that archives output is in reach".to_owned();
-        for address in masters {
-            match offer(&agent, &address, &mut batch).await {
-                Ok(()) => break,
-                Err(fault) => cause = format!("{address}: {fault}"),
-            }
-        }
-        pause = if batch.len() < size { GATHER_PAUSE } else { (pause * 2).min(MAX_RETRY_PAUSE) };
-        if !batch.is_empty() && quiet_since.elapsed() > COMPLAINT_INTERVAL {
+        let take = move || take_round(from_fn(|| lock(&owner.unarchived.queue).pop_front()).map(|id| head(&owner, id)));
+        let Ok(mut round) = tokio::task::spawn_blocking(take).await else { return };
+        let size: usize = round.iter().map(Vec::len).sum();
+        let calls = round.iter_mut().zip(&mut turns).map(|(batch, turn)| hand_over(&agent, turn, batch));
+        let failure = join_all(calls).await.into_iter().find_map(Result::err);
+        let left: Vec<_> = round.into_iter().flatten().map(|head| head.attempt_id).collect();
+        pause = if left.len() < size { GATHER_PAUSE } else { (pause * 2).min(MAX_RETRY_PAUSE) };
+        if let Some(cause) = failure.filter(|_| quiet_since.elapsed() > COMPLAINT_INTERVAL) {
             let count = unarchived.count();
             tracing::warn!("the output of {count} attempts is not archived yet, and is kept here: {cause}");
             quiet_since = Instant::now();
         }
         // At the back, so that a log which keeps failing holds up no other.
-        lock(&unarchived.queue).extend(batch.into_iter().map(|head| head.attempt_id));
+        lock(&unarchived.queue).extend(left);
     }
+}
+
+/// Offers what is left of `batch` to one master after another, beginning with the one whose turn it is.
+async fn hand_over(agent: &Agent, turn: usize, batch: &mut Vec<Head>) -> Result<(), String> {
+    let mut masters = agent.masters.linked();
+    let first = turn % masters.len().max(1);
+    masters.rotate_left(first);
+    let mut cause = "no master that archives output is in reach".to_owned();
+    for address in masters {
+        match offer(agent, &address, batch).await {
+            Ok(()) => return Ok(()),
+            Err(fault) => cause = format!("{address}: {fault}"),
+        }
+    }
+    Err(cause)
 }
 
 /// Takes out of `batch` what is settled, and fails if any of it is left.
@@ -126,4 +148,25 @@ fn content(layout: &Layout, head: &Head) -> impl Read + use<> {
         }
     };
     open(OutputStream::Stderr, head.stderr_bytes).chain(open(OutputStream::Stdout, head.stdout_bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The sizes of the batches, round by round, for logs of these sizes.
+    fn rounds(log_bytes: impl IntoIterator<Item = u64>) -> Vec<Vec<usize>> {
+        let mut waiting = log_bytes.into_iter().map(|stdout_bytes| Head { stdout_bytes, ..Head::default() });
+        let round = || Some(Vec::from_iter(take_round(&mut waiting).iter().map(Vec::len)));
+        from_fn(round).take_while(|batches| !batches.is_empty()).collect()
+    }
+
+    #[test]
+    fn a_backlog_goes_in_several_batches_at_once_which_share_a_limit_of_bytes() {
+        assert_eq!(rounds([9; 5]), [[5]]);
+        assert_eq!(rounds([9; 300]), [[128, 128, 44]]);
+        assert_eq!(rounds([0; 1025]), [vec![128; 8], vec![1]]);
+        assert_eq!(rounds([256 << 10; 300]), [vec![128, 128], vec![44]]);
+        assert_eq!(rounds([9, 5 << 30, 5 << 30, 9]), [[2], [1], [1]]);
+    }
 }
