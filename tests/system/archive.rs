@@ -66,11 +66,6 @@ fn wait_until_archived(scratch: &Scratch, worker: &str, is_there: impl Fn() -> b
     });
 }
 
-fn destroy_worker(scratch: &Scratch, cluster: &mut Cluster) {
-    cluster.worker.kill();
-    wait_until("the worker's folder to go", || fs::remove_dir_all(scratch.path("worker")).is_ok());
-}
-
 fn destroy_master(scratch: &Scratch, cluster: &mut Cluster, index: usize) {
     cluster.masters[index].kill();
     fs::remove_dir_all(scratch.path(&format!("master{}", index + 1))).unwrap();
@@ -79,7 +74,7 @@ fn destroy_master(scratch: &Scratch, cluster: &mut Cluster, index: usize) {
 /// Destroys the worker and the leader, and has each other master serve the job's output.
 fn assert_outlives(scratch: &Scratch, mut cluster: Cluster, id: &str) {
     let leader = cluster.leader();
-    destroy_worker(scratch, &mut cluster);
+    cluster.destroy_worker();
     destroy_master(scratch, &mut cluster, leader);
     (1..3).for_each(|step| assert_serves(scratch, &cluster.apis[(leader + step) % 3], id));
 }
@@ -136,7 +131,7 @@ fn a_lost_copy_is_made_again_and_a_damaged_one_is_passed_over() {
     let id = run(&scratch, &cluster.apis[0]);
     let attempts = [format!("{id}.1"), format!("{id}.2")];
     wait_until_archived(&scratch, "worker", || holders(&scratch, &attempts[1]).len() >= 2);
-    destroy_worker(&scratch, &mut cluster);
+    cluster.destroy_worker();
 
     let [wiped, kept, ..] = holders(&scratch, &attempts[0])[..] else { panic!("there are not two copies") };
     destroy_master(&scratch, &mut cluster, wiped);

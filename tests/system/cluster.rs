@@ -55,8 +55,7 @@ fn a_wiped_worker_never_gets_the_same_attempt_again() {
     let mut cluster = Cluster::start(&scratch);
     let id = cluster.apis[0].start(&scratch, "app");
     scratch.first_launch();
-    cluster.worker.kill();
-    std::fs::remove_dir_all(scratch.path("worker")).unwrap();
+    cluster.destroy_worker();
     cluster.restart_worker();
 
     let api = &cluster.apis[0];

@@ -8,7 +8,7 @@ use std::{
 
 use tokio::net::TcpSocket;
 
-use super::{Api, Process, Scratch, wait_for};
+use super::{Api, Process, Scratch, wait_for, wait_until};
 
 /// On a loopback address of its own, so that no other test or outgoing connection takes the port while it is unused.
 pub fn free_address() -> String {
@@ -83,6 +83,12 @@ impl<'a> Cluster<'a> {
 
     pub fn restart_master(&mut self, index: usize) {
         self.masters[index] = master(self.scratch, &self.apis, index);
+    }
+
+    /// Its launchers outlive it, and may add a file while the folder is being removed.
+    pub fn destroy_worker(&mut self) {
+        self.worker.kill();
+        wait_until("the worker's folder to go", || std::fs::remove_dir_all(self.scratch.path("worker")).is_ok());
     }
 
     pub fn restart_worker(&mut self) {
