@@ -73,13 +73,13 @@ pub fn last_number(run: &Slot) -> u64 {
 
 /// The slots that a record stands for, oldest first.
 fn spread(mut run: Slot) -> Vec<Slot> {
-    let gaps = std::mem::take(&mut run.skipped_after);
-    let mut slots = vec![run.clone()];
-    for minutes in gaps {
+    let mut slots = Vec::with_capacity(run.skipped_after.len() + 1);
+    for minutes in std::mem::take(&mut run.skipped_after) {
+        slots.push(run.clone());
         run.number += 1;
         run.nominal_time += i64::from(minutes) * MINUTE_MILLIS;
-        slots.push(run.clone());
     }
+    slots.push(run);
     slots
 }
 

@@ -22,6 +22,7 @@ pub(crate) struct Draft {
     edits: BTreeMap<Vec<u8>, Edit>,
     /// What each edit since the last [`Self::keep`] replaced.
     undo: Vec<(Vec<u8>, Option<Edit>)>,
+    unkept_bytes: usize,
     unsealed_bytes: usize,
     /// How often edits have been kept.
     turn: u64,
@@ -29,34 +30,33 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub fn new(committed: Box<dyn Snapshot>) -> Self {
-        Self { committed, edits: BTreeMap::new(), undo: Vec::new(), unsealed_bytes: 0, turn: 0 }
+        Self { committed, edits: BTreeMap::new(), undo: Vec::new(), unkept_bytes: 0, unsealed_bytes: 0, turn: 0 }
     }
 
     pub(super) fn set(&mut self, key: Vec<u8>, value: Option<Bytes>) {
+        let size = |value: &Option<Bytes>| key.len() + value.as_ref().map_or(0, Bytes::len);
+        self.unkept_bytes += size(&value);
         let replaced = self.edits.insert(key.clone(), Edit { value, sealed: false, turn: self.turn });
+        self.unkept_bytes -=
+            replaced.as_ref().filter(|edit| edit.turn == self.turn).map_or(0, |edit| size(&edit.value));
         self.undo.push((key, replaced));
     }
 
-    /// At least the size of the edits since the last [`Self::keep`].
+    /// The size of the edits since the last [`Self::keep`]. Of several to one key, the last counts.
     pub fn unkept_bytes(&self) -> usize {
-        let size =
-            |key: &Vec<u8>| key.len() + self.edits.get(key).and_then(|edit| edit.value.as_ref()).map_or(0, Bytes::len);
-        self.undo
-            .iter()
-            .filter(|(_, replaced)| replaced.as_ref().is_none_or(|edit| edit.turn != self.turn))
-            .map(|(key, _)| size(key))
-            .sum()
+        self.unkept_bytes
     }
 
     /// Makes the edits so far safe from [`Self::discard`].
     pub fn keep(&mut self) {
-        self.unsealed_bytes += self.unkept_bytes();
+        self.unsealed_bytes += std::mem::take(&mut self.unkept_bytes);
         self.undo.clear();
         self.turn += 1;
     }
 
     /// Takes back the edits since the last [`Self::keep`].
     pub fn discard(&mut self) {
+        self.unkept_bytes = 0;
         while let Some((key, replaced)) = self.undo.pop() {
             match replaced {
                 Some(edit) => self.edits.insert(key, edit),
@@ -84,7 +84,8 @@ impl Draft {
     /// `committed` has every sealed edit.
     pub fn rebase(&mut self, committed: Box<dyn Snapshot>) {
         self.committed = committed;
-        self.edits.retain(|_, edit| !edit.sealed);
+        // Most of them go, and `retain` would balance the tree after each.
+        self.edits = std::mem::take(&mut self.edits).into_iter().filter(|(_, edit)| !edit.sealed).collect();
     }
 }
 
@@ -133,6 +134,20 @@ mod tests {
 
     fn listed(records: &dyn Snapshot, order: Order) -> Vec<(Bytes, Bytes)> {
         records.scan((Bound::Included(vec![2]), Bound::Excluded(vec![14])), order).unwrap().flatten().collect()
+    }
+
+    #[test]
+    fn a_turn_is_as_large_as_its_last_edit_of_each_key() {
+        let mut draft = Draft::new(Box::new(Memory::default()));
+        let mut size_after = |edits: &[(&str, Option<&'static str>)], end: fn(&mut Draft)| {
+            edits.iter().for_each(|(key, value)| draft.set(key.as_bytes().into(), value.map(Bytes::from)));
+            let unkept = draft.unkept_bytes();
+            end(&mut draft);
+            (unkept, draft.unsealed_bytes())
+        };
+        assert_eq!(size_after(&[("a", Some("long")), ("bb", Some("x")), ("a", Some("xx"))], Draft::keep), (6, 6));
+        assert_eq!(size_after(&[("a", Some("longer")), ("bb", None)], Draft::discard), (9, 6));
+        assert_eq!(size_after(&[("a", Some("long")), ("a", None)], Draft::keep), (1, 7));
     }
 
     #[test]
