@@ -83,10 +83,14 @@ impl Walk<'_, '_> {
         (self.job, self.secrets, self.steps) = (file.to_owned(), Secrets::among(sent.iter()), 0);
         self.report.summary.jobs += 1;
         let followed = workflow::requested_properties(&sent, None, self.settings).map_err(Diagnostics::from);
-        let followed = followed.and_then(|properties| match properties {
-            properties if properties.contains(BUNDLE.path_name) => self.bundle(properties, file),
-            properties if properties.contains(COORDINATOR.path_name) => self.coordinator(properties, file),
-            properties => self.workflow(properties, file),
+        let followed = followed.and_then(|properties| {
+            if properties.contains(BUNDLE.path_name) {
+                self.bundle(properties, file)
+            } else if properties.contains(COORDINATOR.path_name) {
+                self.coordinator(properties, file)
+            } else {
+                self.workflow(properties, file)
+            }
         });
         self.note(file, followed.err().into_iter().flatten());
     }

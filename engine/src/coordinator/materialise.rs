@@ -48,14 +48,14 @@ impl Roster<'_, '_> {
     }
 
     /// Where the slots that are yet to be made begin.
-    fn unmade_time(&mut self) -> Option<i64> {
-        if self.job.start_time.is_some() { self.state.next_time } else { Some(self.schedule().start_time) }
+    fn unmade_time(&mut self) -> Option<Timestamp> {
+        let time = if self.job.start_time.is_some() { self.state.next_time } else { Some(self.schedule().start_time) };
+        time.map(Timestamp::from_millis)
     }
 
     /// From when on the next slots are to be made, unless something holds them back.
     pub fn making_time(&mut self) -> Option<Timestamp> {
-        let lookahead = (Timestamp::default() + self.turn.settings.coordinators.lookahead).millis();
-        self.unmade_time().map(|from| Timestamp::from_millis(from.saturating_sub(lookahead)))
+        self.unmade_time().map(|from| from - self.turn.settings.coordinators.lookahead)
     }
 
     pub fn materialise(&mut self) -> Outcome {
@@ -70,7 +70,7 @@ impl Roster<'_, '_> {
             self.turn.wake_at(due, self.task());
             return Ok(());
         }
-        let until = self.unmade_time().unwrap_or(now).saturating_add((Timestamp::default() + window).millis());
+        let until = (self.unmade_time().unwrap_or(self.turn.now) + window).millis();
         self.job.start_time.get_or_insert(now);
         let plan = self.plan(self.state.revision)?;
         let calendar = plan.schedule();
@@ -188,7 +188,7 @@ impl Roster<'_, '_> {
     fn is_muted_at_birth(&self, plan: &Plan, slot: &record::Slot) -> bool {
         let properties = &plan.captured.properties;
         let hours = properties.get("oozie.sla.disable.alerts.older.than").and_then(|hours| hours.parse::<i32>().ok());
-        let site_limit = (Timestamp::default() + self.turn.settings.sla_alerts_max_lateness).millis();
+        let site_limit = self.turn.settings.sla_alerts_max_lateness.as_millis().try_into().unwrap_or(i64::MAX);
         let max_lateness = hours.map_or(site_limit, |hours| i64::from(hours) * 60 * MINUTE_MILLIS);
         let lists = |listed: &str| {
             listed.eq_ignore_ascii_case("ALL")
