@@ -34,6 +34,9 @@ pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// The most that is kept of what an attempt ran, as an encoded [`archive::Details`].
 pub const MAX_DETAILS_BYTES: usize = 512 << 10;
 
+/// The most logs in one call to the archive. A master has the first part of each in memory until all have arrived.
+pub const MAX_BATCH_LOGS: usize = 128;
+
 /// The most jobs, slots or SLAs in one reply.
 pub const MAX_PAGE_ENTRIES: u32 = 10_000;
 

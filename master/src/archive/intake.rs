@@ -8,16 +8,14 @@ use bytes::Bytes;
 use futures::{StreamExt, stream};
 use howdah_filesystems::Uri;
 use howdah_filesystems::disk::footprint;
-use howdah_proto::MAX_DETAILS_BYTES;
 use howdah_proto::archive::{Head, Opening, Piece, Verdict, opening::Purpose, piece, verdict::Kind};
+use howdah_proto::{MAX_BATCH_LOGS, MAX_DETAILS_BYTES};
 use tonic::{Status, Streaming};
 
 use super::peers::Log;
 use super::shelf::{Draft, Shelf, millis};
 use super::{Keeper, SIZE_SETTING, format, packs, peers, sweep, unavailable};
 
-/// The first part of each is in memory until the batch has arrived.
-pub const MAX_BATCH_LOGS: usize = 128;
 /// Writes that overlap share a local disk's syncs, and hide a remote one's delay.
 const PARALLEL_WRITES: usize = 8;
 const PIECE_WAIT: Duration = Duration::from_secs(60);

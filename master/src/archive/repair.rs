@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use howdah_proto::MAX_BATCH_LOGS;
 use howdah_proto::archive::{Inventory, RepairRequest, opening::Purpose};
 use tokio::time::{Instant, sleep};
 use tonic::Status;
 
-use super::intake::MAX_BATCH_LOGS;
 use super::peers::{self, Log};
 use super::shelf::{Entry, millis};
 use super::{Keeper, unavailable};

@@ -10,6 +10,7 @@ use std::{
 
 use futures::future::join_all;
 use howdah_proto::{
+    MAX_BATCH_LOGS,
     archive::{Head, Opening, Piece, Verdict, archive_client::ArchiveClient, verdict::Kind},
     model::OutputStream,
 };
@@ -27,8 +28,6 @@ use crate::pace::Pace;
 /// Lets the next step start first, and lets many logs share a call and its syncs.
 const GATHER_PAUSE: Duration = Duration::from_millis(250);
 const MAX_RETRY_PAUSE: Duration = Duration::from_secs(10);
-/// A master refuses more in one call.
-const MAX_BATCH_LOGS: usize = 128;
 /// A call spends most of its time in a busy master's queues, so one at a time would fall behind the actions.
 const MAX_ROUND_BATCHES: usize = 8;
 /// For all batches together, so that they take no more of a master's memory and of the disk's time than a single one.
