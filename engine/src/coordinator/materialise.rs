@@ -3,7 +3,7 @@
 use howdah_common::calendar::{MINUTE_MILLIS, Schedule};
 use howdah_common::coordinator::Search;
 use howdah_common::diagnostic::Diagnostic;
-use howdah_common::time::Timestamp;
+use howdah_common::time::{Timestamp, millis_of};
 use howdah_proto::model::{Execution, JobStatus, SlotStatus, event};
 use howdah_proto::record::{self, job::Detail, slot};
 
@@ -188,7 +188,7 @@ impl Roster<'_, '_> {
     fn is_muted_at_birth(&self, plan: &Plan, slot: &record::Slot) -> bool {
         let properties = &plan.captured.properties;
         let hours = properties.get("oozie.sla.disable.alerts.older.than").and_then(|hours| hours.parse::<i32>().ok());
-        let site_limit = self.turn.settings.sla_alerts_max_lateness.as_millis().try_into().unwrap_or(i64::MAX);
+        let site_limit = millis_of(self.turn.settings.sla_alerts_max_lateness);
         let max_lateness = hours.map_or(site_limit, |hours| i64::from(hours) * 60 * MINUTE_MILLIS);
         let lists = |listed: &str| {
             listed.eq_ignore_ascii_case("ALL")
