@@ -39,11 +39,9 @@ fn cached_files_output_and_work_folders_are_cleaned_by_size_and_age() {
     scratch.environment.push(("HOWDAH_OOZIE_SITE".into(), "site.xml".into()));
     let dev = Dev::start(&scratch);
     let id = dev.api.start(&scratch, "app");
-    wait_until("the action's output", || scratch.tree("data/worker/output").len() == 2);
-    let (running_files, running_folder) = (scratch.tree("data/worker/output"), scratch.tree("data/worker/work"));
+    let (running_files, running_folder) = (scratch.wait_for_output("data/worker"), scratch.tree("data/worker/work"));
     let running_output = running_files.join(" ");
     let output = File::open(scratch.path(&format!("data/worker/output/{}", running_files[1]))).unwrap();
-    wait_until("the action's first line", || output.metadata().unwrap().len() > 0);
     output.set_modified(SystemTime::now() - HOUR * 1000).unwrap();
     let left = || [scratch.tree("data/worker/cache"), scratch.tree("data/worker/output")].concat().join(" ");
 

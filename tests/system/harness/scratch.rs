@@ -105,6 +105,16 @@ impl Scratch {
         wait_for("the script to start", || self.launches().first().copied())
     }
 
+    /// The names of the two files in which this worker keeps its one attempt's command and stdout. A file exists before
+    /// its first write, so this waits for their content.
+    #[track_caller]
+    pub fn wait_for_output(&self, worker: &str) -> [String; 2] {
+        let has_content = |name: &String| self.path(&format!("{worker}/output/{name}")).metadata().unwrap().len() > 0;
+        wait_for("the command and the output to be kept", || {
+            self.tree(&format!("{worker}/output")).try_into().ok().filter(|it: &[_; 2]| it.iter().all(has_content))
+        })
+    }
+
     pub(super) fn new_log(&self) -> PathBuf {
         self.path(&format!("{}.log", self.logs.replace(self.logs.get() + 1)))
     }

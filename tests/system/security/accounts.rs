@@ -83,7 +83,7 @@ fn an_action_reads_no_keys_and_nothing_of_another_user() {
     let alices =
         launch(&cluster, &scratch, ALICE, "echo a=1; echo jar >../../cache/user-61001/entry; launched; await go");
     let running = scratch.first_launch();
-    wait_until("its command and its output to be kept", || scratch.tree("worker/output").len() == 2);
+    scratch.wait_for_output("worker");
     let first = |folder: &str| format!("{folder}/{}", scratch.tree(folder)[0]);
     let files = [
         "pki/worker-edge/key.pem".to_owned(),
