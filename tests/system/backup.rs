@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::harness::definitions::{chain, configuration, shell};
 use crate::harness::{
-    Api, Cluster, Operator, Process, Scratch, assert_contains, free_address, start_master, wait_until,
+    Api, Cluster, Operator, Process, Scratch, assert_contains, free_address, start_master, start_newcomer, wait_until,
 };
 
 /// Restores the file `backup` for a cluster's one master, and gives what the command said.
@@ -115,7 +115,7 @@ fn the_last_master_left_gives_a_backup_from_which_a_cluster_of_three_is_rebuilt(
     let (_master, _) = restore(&scratch, &cluster.apis[0]);
     let operator = Operator(&scratch, &cluster.apis[0]);
     for index in [1, 2] {
-        cluster.masters[index] = start_master(&scratch, &cluster.apis, index, &format!("new{index}"));
+        cluster.masters[index] = start_newcomer(&scratch, &cluster.apis, index, &format!("new{index}"));
         operator.does(&format!("add-master {}={}", index + 1, cluster.apis[index].address));
     }
     operator.sees("held", "the worker to settle its attempt", |it| items(it) == [("workflow", id.as_str())]);

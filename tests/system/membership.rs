@@ -3,7 +3,9 @@
 use nix::sys::signal::Signal;
 use serde_json::Value;
 
-use crate::harness::{Api, Cluster, Operator, Scratch, assert_contains, free_address, start_master, wait_until};
+use crate::harness::{
+    Api, Cluster, Operator, Scratch, assert_contains, free_address, start_master, start_newcomer, wait_until,
+};
 
 /// Each master's id and role, where "leader" counts as "follower" does.
 fn members(status: &Value) -> String {
@@ -78,7 +80,7 @@ fn every_master_can_be_replaced_while_an_action_runs() {
         let (new, address) = (old + 3, free_address());
         cluster.apis.push(Api::new(&address));
         let operator = Operator(&scratch, &cluster.apis[old]);
-        cluster.masters.push(start_master(&scratch, &cluster.apis, new, &format!("master{}", new + 1)));
+        cluster.masters.push(start_newcomer(&scratch, &cluster.apis, new, &format!("master{}", new + 1)));
         assert_contains(&operator.does(&format!("add-master {}={address}", new + 1)), "is a member now");
         assert_contains(&operator.does(&format!("add-master {}={address}", new + 1)), "is a member as it is");
         Operator(&scratch, &cluster.apis[new]).does(&format!("remove-master {}", old + 1));

@@ -20,7 +20,7 @@ pub use mailbox::Mailbox;
 pub use operator::Operator;
 pub use process::{Process, is_alive, send_signal};
 pub use scratch::{Launch, Scratch};
-pub use servers::{Cluster, Dev, free_address, start_master};
+pub use servers::{Cluster, Dev, free_address, start_master, start_newcomer};
 
 /// Only a failing test waits this long, so it can allow for a very busy machine.
 const DEADLINE: Duration = Duration::from_secs(90);

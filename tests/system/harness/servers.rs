@@ -113,6 +113,14 @@ pub fn start_master<'a>(
     scratch.howdah(&["master", "--id", &id, "--listen", address, "--data", data, "--peers", &peers])
 }
 
+/// The same for a master that is to be added. `add-master` gives it only seconds to start, so this waits until it has.
+#[track_caller]
+pub fn start_newcomer(scratch: &Scratch, apis: &[Api], index: usize, data: &str) -> Process {
+    let master = start_master(scratch, apis, index, data);
+    wait_until("the new master to find its cluster", || master.stderr().contains("has yet to catch up"));
+    master
+}
+
 fn worker(scratch: &Scratch, apis: &[Api]) -> Process {
     let masters: Vec<_> = apis.iter().map(|api| api.address.as_str()).collect();
     scratch.howdah(&["worker", "--masters", &masters.join(","), "--data", "worker"])
